@@ -1,4 +1,4 @@
-// `string-width`, `wrap-ansi` and `fast-wrap-ansi` all load Unicode's segmenter, which slows every command's start.
+// `string-width` would load Unicode's segmenter, which slows every command's start.
 import stringWidth from "fast-string-width";
 import { headOf, tailOf } from "../log/text.ts";
 
@@ -25,13 +25,11 @@ export const unbreakable = (text: string): string => text.replaceAll(" ", "\u00a
 /** Breaks lines between words and keeps their indentation. A short command in backticks stays whole, to be copied. */
 export function wrapWords(text: string, columns: number): string[] {
   return text.split("\n").flatMap((paragraph) => {
+    if (columnsOf(paragraph) <= columns) return paragraph.trimEnd().replaceAll("\u00a0", " ");
+    // This loads the segmenter too, so it waits for a line that needs it.
+    const { wrapAnsi } = require("fast-wrap-ansi") as typeof import("fast-wrap-ansi");
     const margin = /^ {0,8}/.exec(paragraph)?.[0] ?? "";
-    const lines = [""];
-    for (const word of paragraph.trimEnd().match(/ *(?:`[^`]{1,76}`[^ ]*|[^ ]+)/g) ?? []) {
-      const last = lines.at(-1) ?? "";
-      if (last === "" || columnsOf(last + word) <= columns) lines[lines.length - 1] = last + word;
-      else lines.push(margin + word.trimStart());
-    }
-    return lines.map((line) => line.replaceAll("\u00a0", " "));
+    const lines = wrapAnsi(paragraph.replace(/`[^`]{1,76}`/g, unbreakable), columns - margin.length).split("\n");
+    return lines.map((line) => (margin + line).replaceAll("\u00a0", " "));
   });
 }
