@@ -75,7 +75,7 @@ module.exports = {
       name: "only-the-store-and-formats-run-sql",
       severity: "error",
       from: { path: "^src/", pathNot: "^src/(store/|formats/|io/sqlite\\.ts$)" },
-      to: { path: "^src/io/sqlite\\.ts$|^(node:)?sqlite$|node_modules/(pg|@photostructure/sqlite)/" },
+      to: { path: "^src/io/sqlite\\.ts$|^(node:)?sqlite$|node_modules/pg/" },
     },
     {
       name: "no-format-knows-another",

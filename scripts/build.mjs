@@ -59,6 +59,17 @@ const buildModules = () =>
     },
   });
 
+/**
+ * The SQLite driver for Node before 24, with its prebuilt binaries. As a dependency it would bring an install script,
+ * which has nothing to do and makes npm warn.
+ */
+function buildSqlite() {
+  const driver = join(root, "node_modules/@photostructure/sqlite");
+  cpSync(join(driver, "prebuilds"), join(outdir, "sqlite/prebuilds"), { recursive: true });
+  const entryPoints = { "sqlite/lib/index": join(driver, "dist/index.cjs") };
+  return build({ ...common, entryPoints, outExtension: { ".js": ".cjs" }, format: "cjs" });
+}
+
 /** The licences of the packages that were inlined, or whose data was. */
 function licences(results) {
   const inputs = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));
@@ -88,7 +99,7 @@ function warmCache(program) {
 
 buildCatalogue();
 if (existsSync(join(outdir, "cli.cjs"))) rmSync(outdir, { recursive: true });
-const results = await Promise.all([buildCommandLine(), buildModules(), buildWeb(join(outdir, "web"))]);
+const results = await Promise.all([buildCommandLine(), buildModules(), buildSqlite(), buildWeb(join(outdir, "web"))]);
 
 // The launcher reads the bundle a byte a character. esbuild escapes strings, but not regular expressions.
 const script = readFileSync(join(outdir, "cli.cjs"), "utf8");

@@ -1,3 +1,4 @@
+import { fileURLToPath } from "node:url";
 import { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { thisMachine } from "../io/machine.ts";
@@ -38,7 +39,10 @@ export function createProgram(targets: string[] = []): Command {
     })
     .configureOutput({ outputError: () => {} })
     .configureHelp({ subcommandTerm: (command) => command.name() })
-    .addHelpText("after", "\nStart with `carryon continue --in codex`. Each command has --help and examples.");
+    .addHelpText("after", () => {
+      const manual = fileURLToPath(new URL("../README.md", import.meta.url));
+      return `\nStart with \`carryon continue --in codex\`. Each command has --help and examples.\nThe manual: ${manual}`;
+    });
   for (const defineGroup of GROUPS) defineGroup(program, targets);
   return program.helpCommand("help [command]", "Print a command's help");
 }

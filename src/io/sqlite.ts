@@ -25,7 +25,7 @@ interface Driver {
 
 function driver(): Driver {
   const builtIn = Number.parseInt(process.versions.node, 10) >= 24;
-  return createRequire(import.meta.url)(builtIn ? "node:sqlite" : "@photostructure/sqlite") as Driver;
+  return createRequire(import.meta.url)(builtIn ? "node:sqlite" : "#sqlite") as Driver;
 }
 
 const BUSY_TIMEOUT_MS = 60_000;

@@ -1,5 +1,5 @@
-import { execFileSync } from "node:child_process";
-import { readdirSync } from "node:fs";
+import { execFileSync, spawnSync } from "node:child_process";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
@@ -15,6 +15,18 @@ const env = Object.fromEntries(
 );
 const npm = (cwd, ...args) =>
   execFileSync("npm", [...args, "--loglevel=error", "--prefer-offline"], { cwd, env, encoding: "utf8" });
+
+/** Installs as a user does, who would see each warning. */
+function installGlobally(cwd, prefix, ...args) {
+  const words = ["install", "--global", "--prefix", prefix, "--prefer-offline", ...args];
+  const { status, stderr } = spawnSync("npm", words, { cwd, env, encoding: "utf8" });
+  expect({ status, warnings: stderr.split("\n").filter((line) => /script|deprecated|EBADENGINE/i.test(line)) }).toEqual(
+    {
+      status: 0,
+      warnings: [],
+    },
+  );
+}
 
 function expectToMove(prefix) {
   const machine = tempMachine();
@@ -32,21 +44,29 @@ function expectToMove(prefix) {
   expect(run("search", "cart").hits).not.toEqual([]);
 }
 
-test("the packed package holds only the build, and moves a session", () => {
+test("the packed package holds the build, the manual and the example, and all three work", () => {
   const [folder, prefix] = [tempFolder(), tempFolder()];
   const [{ filename, files }] = JSON.parse(npm(ROOT, "pack", "--json", "--pack-destination", folder));
-  expect(files.map(({ path }) => path).filter((path) => !path.startsWith("dist/"))).toEqual([
+  expect(files.map(({ path }) => path).filter((path) => !/^(dist|docs|examples)\//.test(path))).toEqual([
+    "CHANGELOG.md",
     "LICENSE",
     "README.md",
     "package.json",
   ]);
-  npm(folder, "install", "--global", "--prefix", prefix, "--omit=optional", `./${filename}`);
+  installGlobally(folder, prefix, `./${filename}`);
   expectToMove(prefix);
-  expect(readdirSync(join(prefix, "lib/node_modules/carryon/dist/types"))).toContain("index.d.ts");
+  const installed = join(prefix, "lib/node_modules/carryon");
+  expect(readdirSync(join(installed, "dist/types"))).toContain("index.d.ts");
+
+  const options = { env: environmentOf(tempMachine()), encoding: "utf8" };
+  const [, manual] = /^The manual: (.+)$/m.exec(execFileSync(join(prefix, "bin/carryon"), ["--help"], options));
+  expect([manual, existsSync(join(installed, "docs/moving.md"))]).toEqual([join(installed, "README.md"), true]);
+  const story = execFileSync(process.execPath, [join(installed, "examples/support-case/main.mjs")], options);
+  expect(story).toContain("WhatsApp");
 });
 
 test("installed from a git URL as the README says, it moves a session", () => {
   const prefix = tempFolder();
-  npm(tempFolder(), "install", "--global", "--prefix", prefix, "--install-links", `git+${pathToFileURL(ROOT).href}`);
+  installGlobally(tempFolder(), prefix, "--install-links", `git+${pathToFileURL(ROOT).href}`);
   expectToMove(prefix);
 });
