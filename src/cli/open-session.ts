@@ -19,7 +19,7 @@ export async function loadSessionArgument(
   reference: string,
   options?: LoadOptions,
 ): Promise<{ holder: Workspace; session: LoadedSession }> {
-  const path = pathNamedBy(reference, workspace.machine.cwd);
+  const path = await pathNamedBy(workspace, reference);
   if (path === undefined) {
     return {
       holder: workspace,

@@ -170,6 +170,8 @@ const remote = event("remote", {
 
 const update = event("update", {
   title: optionalText,
+  /** The name that the user gave the session. Empty removes it. */
+  name: optionalText,
   cwd: optionalText,
   /** The event that is now the thread's live leaf. Null takes back everything. */
   leaf: z.string().nullable().optional(),

@@ -1,5 +1,5 @@
 import { CarryonError } from "../log/errors.ts";
-import { describe, infoOfRecord, type SessionInfo } from "../sessions/catalogue.ts";
+import { infoOfRecord, type SessionInfo } from "../sessions/catalogue.ts";
 import { type LoadedSession, type LoadOptions, loadSession } from "../sessions/load.ts";
 import { archivedIdsOf, Project } from "../sessions/project.ts";
 import { Repositories } from "../sessions/repositories.ts";
@@ -44,18 +44,19 @@ export class SessionScope {
     return false;
   }
 
-  /** By id alone, never by path. A session out of reach gets the same answer as one that does not exist. */
+  /** By id or name, never by path. A session out of reach gets the same answer as one that does not exist. */
   async open(reference: string, options?: LoadOptions): Promise<LoadedSession> {
     const workspace = this.#workspace;
-    const candidate = await resolveSession(workspace, reference).catch((error: unknown) => {
-      if (error instanceof CarryonError && ["session_not_found", "ambiguous_id"].includes(error.code)) return undefined;
-      throw error;
-    });
-    const info = candidate && (await describe(workspace, candidate));
-    if (candidate && info && (await this.#allows(info))) return loadSession(workspace, candidate, options);
+    const candidate = await resolveSession(workspace, reference, (info) => this.#allows(info)).catch(
+      (error: unknown) => {
+        if (error instanceof CarryonError && error.code === "session_not_found") return undefined;
+        throw error;
+      },
+    );
+    if (candidate) return loadSession(workspace, candidate, options);
     throw new CarryonError({
       code: "session_not_found",
-      message: "No one session of this project has that id.",
+      message: "No session of this project has that id or name.",
       remedy: "Take a whole id from `search`. Only the user can widen this server, with --all or --project.",
     });
   }

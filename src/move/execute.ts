@@ -55,11 +55,13 @@ async function recordMove(
   const move = { type: "move", at: job.now.toISOString(), ledger, leaf, sourceVersion, redacted } as const;
   const from = { ...move, direction: "from", session: source.info.id, agent: source.info.agent, copies } as const;
   const to = { ...move, direction: "to", session: row.header.id, agent: target.name } as const;
+  const { name } = source.info;
+  const naming = name === undefined ? [] : [{ type: "update" as const, id: newEventId(), at: move.at, name }];
   // A session that the user had the archive forget stays out of it.
   const isKept = (await store.session(source.info.id)) !== undefined;
   // Together, so that they share one commit.
   await Promise.all([
-    store.append({ session: row.header.id, create: row, events: [{ ...from, id: newEventId() }] }),
+    store.append({ session: row.header.id, create: row, events: [{ ...from, id: newEventId() }, ...naming] }),
     isKept && store.append({ session: source.info.id, events: [{ ...to, id: newEventId() }] }),
   ]);
   await saveWholeSource(store, row, { ...files, path, fingerprint });

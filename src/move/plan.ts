@@ -148,7 +148,7 @@ export async function planMove(workspace: Workspace, source: LoadedSession, opti
   });
   const { oldFolders, cautions, start, warnings } = surroundings;
 
-  let title = oneLine(info.title || `Moved from ${titleOfReader(info.agent)}`, 200);
+  let title = oneLine(info.name || info.title || `Moved from ${titleOfReader(info.agent)}`, 200);
   let instructions = surroundings.instructions.missing;
   const withoutSecrets = secrets?.redactorFor([title, ...instructions.map((file) => file.text)]) ?? String;
   instructions = instructions.map((file) => ({ ...file, text: withoutSecrets(file.text) }));

@@ -18,6 +18,8 @@ export interface SessionInfo {
   nativeId: string;
   lineage: string;
   title: string;
+  /** Given with `carryon rename`. Show it in place of the title. */
+  name?: string;
   cwd: string | null;
   /** When something was last said or done in it. */
   updatedAt: string;
@@ -83,15 +85,17 @@ export async function lineageOf(store: Store, family: string): Promise<string> {
 export const infoOfRecord = ({
   header,
   title,
+  name,
   cwd,
   updatedAt,
   machine,
-}: NewSession & Pick<SessionRecord, "machine">): SessionInfo => ({
+}: NewSession & Pick<SessionRecord, "machine" | "name">): SessionInfo => ({
   id: header.id,
   agent: header.agent,
   nativeId: header.nativeId,
   lineage: header.lineage,
   title: title ?? "",
+  ...(name === undefined ? {} : { name }),
   cwd: cwd ?? null,
   updatedAt,
   ...(machine === undefined ? {} : { machine }),
@@ -127,6 +131,7 @@ export async function describe({ machine, store }: Workspace, candidate: Session
     nativeId: live.nativeId,
     lineage: record?.header.lineage ?? (await lineageOf(store, familyOf(live.agent.name, summary))),
     title,
+    ...(record?.name === undefined ? {} : { name: record.name }),
     cwd,
     updatedAt: timeOf(activityMsFromTail(live.agent, live, summary)),
     ...limitOf(live, machine.now()),

@@ -2,6 +2,7 @@ import type { Agent } from "../formats/agents/common/agent.ts";
 import { checkSessionSize } from "../io/read-files.ts";
 import { eventOf } from "../log/chain.ts";
 import { sessionIdFor } from "../log/ids.ts";
+import { nameIn } from "../log/name.ts";
 import { artifactsOf } from "../log/parts.ts";
 import { type Damage, type PermissionMode, type Reading, ReadingBuilder, type Summary } from "../log/reading.ts";
 import type { Source } from "../log/source.ts";
@@ -105,7 +106,8 @@ async function assembleSession(
     journal.filter(({ type }) => type !== "changes"),
     artifacts,
   );
-  return { info: infoOfRecord(row), row, events, artifacts, damage, bookkeeping, mode, arrival, truncated, options };
+  const info = infoOfRecord({ ...row, name: nameIn(journal) });
+  return { info, row, events, artifacts, damage, bookkeeping, mode, arrival, truncated, options };
 }
 
 async function fetchArtifacts(store: ArchiveStore, events: Event[], into: Artifacts): Promise<Artifacts> {

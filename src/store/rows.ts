@@ -24,6 +24,7 @@ export const sessionRecordOf = (row: Columns): SessionRecord => ({
   header: parsed(row.header) as Header,
   family: String(row.family),
   title: asString(row.title),
+  name: asString(row.name),
   cwd: asString(row.cwd),
   updatedAt: String(row.updated_at),
   version: Number(row.version),

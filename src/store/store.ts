@@ -34,6 +34,8 @@ export interface SessionRecord extends NewSession {
   version: number;
   /** The journal's head. */
   head: string;
+  /** The name that its journal gives it. Only a personal archive lists it. */
+  name?: string;
   /** The newest. */
   source?: SourceInfo;
   /** The name of the machine that it was pulled from, until an agent here writes to it. */

@@ -4,6 +4,8 @@
  */
 export const RUNS = [
   "list",
+  "rename SESSION coupons",
+  "rename SESSION --clear",
   "show SESSION",
   "show SESSION --event EVENT",
   "show SESSION --context EVENT",

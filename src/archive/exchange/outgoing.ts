@@ -72,8 +72,8 @@ export const sessionsOf = ({ session, line }: SessionToExport): LoadedSession[] 
 ];
 
 export function documentOf({ session, line }: SessionToExport, cleaner: Cleaner): SessionDocument {
-  const logOf = ({ info, events, arrival }: LoadedSession): SessionEvents => ({
-    info: { ...info, title: cleaner.title(info.title), cwd: cleaner.value(info.cwd) },
+  const logOf = ({ info: { name, ...info }, events, arrival }: LoadedSession): SessionEvents => ({
+    info: { ...info, title: cleaner.title(name ?? info.title), cwd: cleaner.value(info.cwd) },
     // These say nothing of the conversation, and name a private remote and files that it may never have touched.
     events: events.flatMap((event) =>
       event.type === "repository" || event.type === "changes" ? [] : cleaner.event(event),

@@ -145,12 +145,14 @@ function reportResume(
   machine: Machine,
   willLaunch: boolean,
 ): void {
-  const { id, agent, title } = session.info;
+  const { id, agent, name, title } = session.info;
   const unchanged = { session: id, source: id, tokens: 0, budget: 0, secrets: 0, dryRun: !!options.dryRun };
   if (options.json) printJson({ ...resumed, ...unchanged, resumed: true });
   else
     print(
-      terminalSafe(`The latest work, "${oneLine(title, 60)}", is already in ${requireTargetByInput(agent).title}.`),
+      terminalSafe(
+        `The latest work, "${oneLine(name ?? title, 60)}", is already in ${requireTargetByInput(agent).title}.`,
+      ),
     );
   for (const warning of resumed.warnings) warn(warning);
   if (!options.json) printNextStep(resumed, options, machine, willLaunch);

@@ -19,6 +19,8 @@ const PAGE_SIZE = 20;
 
 type Row = SessionInfo & { branch: string | null };
 
+const labelOf = ({ name, title }: SessionInfo): string => name ?? title;
+
 function table(sessions: Row[], machine: Machine): string[] {
   const now = machine.now();
   const folderOf = ({ cwd }: SessionInfo): string => tilde(cwd ?? "", machine);
@@ -45,8 +47,8 @@ function table(sessions: Row[], machine: Machine): string[] {
   // Each line of work stands under its newest session.
   const rows = [...groupBy(sessions, ({ lineage }) => lineage).values()].flatMap((line) =>
     line.map((session, index) => {
-      const title =
-        index === 0 ? session.title : `└ earlier${session.title === line[0]?.title ? "" : `: ${session.title}`}`;
+      const own = labelOf(session);
+      const title = index === 0 ? own : `└ earlier${own === labelOf(line[0] ?? session) ? "" : `: ${own}`}`;
       const origin = session.machine === undefined ? "" : `[${session.machine}] `;
       const [id = "", ...rest] = row(
         session.id,

@@ -11,7 +11,8 @@ export async function run({ args: [reference = ""], options, machine }: CommandI
   // A copy for another folder is recorded in the archive.
   const access = options.cwd === undefined ? "read" : "write";
   // A bundle brings its own sources. An id needs no reading, and so works though no reader does.
-  const restored = await (pathNamedBy(reference, machine.cwd) === undefined
+  const path = await withWorkspace(machine, "read", (workspace) => pathNamedBy(workspace, reference));
+  const restored = await (path === undefined
     ? withWorkspace(machine, access, async (workspace) =>
         restoreInFolder(workspace, (await resolveSession(workspace, reference)).id, options),
       )

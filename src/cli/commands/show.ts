@@ -47,7 +47,7 @@ function heading({ info, events }: LoadedSession, { hops }: LineOfWork, machine:
   const route = [...hops.map((hop) => hop.session.info), info].map(({ agent }) => titleOfReader(agent));
   const onward = events.flatMap((event) => (event.type === "move" && event.direction === "to" ? [event] : []));
   return [
-    paint("bold", prose(oneLine(info.title || "(untitled)", 200))),
+    paint("bold", prose(oneLine(info.name || info.title || "(untitled)", 200))),
     paint("dim", terminalSafe(facts.filter(Boolean).join(" · "))),
     ...(hops.length > 0 ? [terminalSafe(`Line of work: ${route.join(" → ")}`)] : []),
     ...onward.map((move) => terminalSafe(`Continued in ${titleOfReader(move.agent)}: carryon show ${move.session}`)),

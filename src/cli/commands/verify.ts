@@ -25,7 +25,7 @@ async function verifyFile(workspace: Workspace, reference: string): Promise<Veri
 async function verdictOn(workspace: Workspace, reference: string | undefined): Promise<VerifyReport> {
   const { archive } = workspace.store;
   if (reference === undefined) return withProgress("Checking", (progress) => verify(archive, undefined, progress));
-  if (pathNamedBy(reference, workspace.machine.cwd) !== undefined) return verifyFile(workspace, reference);
+  if ((await pathNamedBy(workspace, reference)) !== undefined) return verifyFile(workspace, reference);
   const id = await sessionIdOf(workspace, reference);
   if (await workspace.store.session(id)) return verify(archive, id);
   warn(`Session ${id} is not archived yet, so only its agent's file was read. Run \`carryon sync\`.`);

@@ -5,7 +5,7 @@ import { print, terminalSafe } from "../terminal.ts";
 import type { Completion, Completions } from "./values.ts";
 
 /** No shell needs these quoted. An imported session's id or agent can be anything, and is then not offered. */
-const PLAIN_WORD = /^[\w.-]+$/;
+const PLAIN_WORD = /^[\p{L}\p{M}\p{N}_.-]+$/u;
 
 const takesValue = ({ required, optional }: Option): boolean => required || optional;
 

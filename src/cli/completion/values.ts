@@ -1,5 +1,6 @@
 import type { Machine } from "../../io/machine.ts";
-import { describe, joinSessionRefs, liveSessions } from "../../sessions/catalogue.ts";
+import { nameKey } from "../../log/name.ts";
+import { describe, infoOfRecord, joinSessionRefs, liveSessions, type SessionInfo } from "../../sessions/catalogue.ts";
 import { withWorkspace, type Workspace } from "../../sessions/workspace.ts";
 import { DESTINATIONS, knownAgentNames } from "../agent-names.ts";
 
@@ -13,16 +14,31 @@ const MAX_SESSIONS = 20;
 
 const withoutDescriptions = (words: Iterable<string>): Completion[] => Array.from(words, (word) => [word]);
 
+/** A title that the archive lacks is looked for only among this many sessions. */
+const MAX_TITLES_READ = 200;
+
+/** A name as one word that starts with what was typed, if it can be. A title that was cut is no name. */
+const wordFor = (name: string | undefined, typed: string): string | undefined =>
+  name && !name.endsWith("…")
+    ? [name.replace(/[\s/]+/g, "-"), nameKey(name)].find((word) => word.startsWith(typed))
+    : undefined;
+
 async function sessions(workspace: Workspace, typed: string): Promise<Completions> {
-  const offers: Completion[] = "last".startsWith(typed) ? [["last", "the newest session"]] : [];
-  for (const candidate of joinSessionRefs(liveSessions(workspace.machine), await workspace.store.sessions())) {
-    if (offers.length >= MAX_SESSIONS) break;
+  const offers = new Map<string, string>("last".startsWith(typed) ? [["last", "the newest session"]] : []);
+  const candidates = joinSessionRefs(liveSessions(workspace.machine), await workspace.store.sessions());
+  const offer = (word: string | undefined, { agent, title }: Pick<SessionInfo, "agent" | "title">): void => {
+    if (word && !offers.has(word) && offers.size < MAX_SESSIONS) offers.set(word, `${agent}: ${title || "(untitled)"}`);
+  };
+  for (const { record } of candidates) if (record?.name) offer(wordFor(record.name, typed), infoOfRecord(record));
+  for (const [index, candidate] of candidates.entries()) {
+    if (offers.size >= MAX_SESSIONS) break;
     const { id, live, record } = candidate;
     const word = [id, live?.nativeId ?? record?.header.nativeId].find((each) => each?.startsWith(typed));
-    const info = word && (await describe(workspace, candidate).catch(() => undefined));
-    if (word && info) offers.push([word, `${info.agent}: ${info.title || "(untitled)"}`]);
+    if (!word && index >= MAX_TITLES_READ && !wordFor(record?.title, typed)) continue;
+    const info = await describe(workspace, candidate).catch(() => undefined);
+    if (info) offer(word ?? wordFor(info.title, typed), { ...info, title: info.name ?? info.title });
   }
-  return offers.length > 0 ? offers : "files";
+  return offers.size > 0 ? [...offers] : "files";
 }
 
 /** The values that only a registry or the archive knows, by their placeholder. Each loads only its own code. */

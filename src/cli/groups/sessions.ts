@@ -76,6 +76,16 @@ export function defineSessions(program: Command, targets: string[]): void {
     .addOption(new Option("--all", "every session, also on a terminal").conflicts(["limit", "page"]));
 
   defineCommand(program, {
+    usage: "rename <session> [name...]",
+    summary: "Give a session a name, which works wherever its id does",
+    examples: [
+      ["carryon rename last coupons", "then: carryon continue coupons"],
+      ["carryon rename 3f2a --clear", "remove its name"],
+    ],
+    load: () => import("../commands/rename.ts"),
+  }).option("--clear", "remove the name");
+
+  defineCommand(program, {
     usage: "show <session>",
     summary: "Read a session, or one event of it whole",
     examples: [

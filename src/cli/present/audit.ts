@@ -57,7 +57,7 @@ export function auditLines({ session, tests, findings, replays }: Audit, info: S
   const whole = replays.filter(({ rendered, lost }) => rendered && lost === 0).length;
   const example = findings.find(({ event }) => event !== null);
   return [
-    paint("bold", terminalSafe(oneLine(info.title || "(untitled)", 200))),
+    paint("bold", terminalSafe(oneLine(info.name || info.title || "(untitled)", 200))),
     paint("dim", terminalSafe(`${agentNamed(info.agent)?.title ?? info.agent} · ${session}`)),
     "",
     ...TESTS.map((test) => {

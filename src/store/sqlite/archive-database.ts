@@ -2,7 +2,7 @@ import { extendHead, firstHead, headerLine } from "../../log/chain.ts";
 import type { ArchiveDatabase, ArchiveStore } from "../archive.ts";
 import { eventBlockOf, JOURNAL, packLines } from "../event-blocks.ts";
 import { insertArtifacts, releaseArtifacts, selectArtifact } from "./artifact-rows.ts";
-import { deleteSession, insertBlocks, insertReading, selectLines, selectReadings } from "./event-rows.ts";
+import { deleteSession, insertBlocks, insertReading, selectLines, selectReadings, updateName } from "./event-rows.ts";
 import { sessionIds } from "./export-rows.ts";
 import { forgettingOn } from "./forgotten-rows.ts";
 import { columnUpdates, replaceChain, replaceSource } from "./scrub-rows.ts";
@@ -83,6 +83,7 @@ export function archiveOn(scope: Scope, openInMemory: () => ArchiveStore & { sco
       insertBlocks(scope, key(id), JOURNAL, packLines(lines, version + 1));
       const sql = "UPDATE sessions SET version = ?, head = ? WHERE key = ?";
       db.run(sql, version + lines.length, extendHead(head, lines), key(id));
+      updateName(scope, key(id), lines);
     },
     addArtifacts: (id, artifacts) => insertArtifacts(scope, key(id), artifacts),
     releaseArtifacts: (id, hashes) => releaseArtifacts(scope, key(id), hashes),

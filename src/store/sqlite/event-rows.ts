@@ -1,5 +1,7 @@
-import { extendHead, lineOf } from "../../log/chain.ts";
+import { eventOf, extendHead, lineOf } from "../../log/chain.ts";
 import { sha256 } from "../../log/ids.ts";
+import { nameIn } from "../../log/name.ts";
+import { displayable } from "../checks.ts";
 import { planErasure, spareNamed } from "../erasure.ts";
 import { versionConflict, writtenMeanwhile } from "../errors.ts";
 import { eventBlockOf, JOURNAL, linesAfter, packLines } from "../event-blocks.ts";
@@ -27,6 +29,17 @@ export function selectLines(scope: Scope, session: string, chain: number, range:
 function selectEventBlocks({ db }: Scope, key: number, chain: number): EventBlock[] {
   const sql = "SELECT * FROM event_blocks WHERE session = ? AND chain = ? ORDER BY last_seq";
   return db.all(sql, key, chain).map(eventBlockOf);
+}
+
+const mayName = (line: string): boolean => line.includes('"type":"update"') && line.includes('"name":');
+
+/** Keeps the session's name beside it, so that a list reads no journal. `added` spares the look if it names nothing. */
+export function updateName(scope: Scope, key: number, added?: string[]): void {
+  if (added && !added.some(mayName)) return;
+  const events = linesAfter(selectEventBlocks(scope, key, JOURNAL), {})
+    .filter(mayName)
+    .map(eventOf);
+  scope.db.run("UPDATE sessions SET name = ? WHERE key = ?", displayable(nameIn(events)), key);
 }
 
 function eraseEvents(scope: Scope, key: number, commit: Commit): void {
@@ -71,6 +84,7 @@ export function applyCommit(scope: Scope, given: Commit): Committed {
   const head = extendHead(String(row?.head), lines);
   insertBlocks(scope, key, JOURNAL, packLines(lines, before + 1));
   db.run("UPDATE sessions SET version = ?, head = ? WHERE key = ?", version, head, key);
+  updateName(scope, key, commit.erase?.length ? undefined : lines);
 
   if (keyHash) db.run("INSERT INTO idempotency_keys VALUES (?, ?, ?, ?)", key, keyHash, version, head);
   if (commit.listing) updateListing(scope, key, commit.listing);

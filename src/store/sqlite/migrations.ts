@@ -116,6 +116,9 @@ const VERSION_2 = `
   INSERT INTO generation
   SELECT iif(journal_mode = 'delete', lower(hex(randomblob(8))), ''), 0, NULL FROM pragma_journal_mode;
 
+  -- What the journal says: see updateName.
+  ALTER TABLE sessions ADD COLUMN name TEXT;
+
   -- Queues every governed session for the search index.
   INSERT INTO state SELECT tenant, 'governed-unindexed', 'upgraded/' || key, session, 1, '0'
   FROM state WHERE kind = 'governed-session';

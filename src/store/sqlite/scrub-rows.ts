@@ -7,7 +7,7 @@ import { JOURNAL, packLines } from "../event-blocks.ts";
 import type { Scrubber } from "../scrub/scrubber.ts";
 import { BLOCK_BYTES, hashesOf } from "../source-blocks.ts";
 import type { PackedFile } from "../store.ts";
-import { insertBlocks } from "./event-rows.ts";
+import { insertBlocks, updateName } from "./event-rows.ts";
 import type { Scope } from "./session-rows.ts";
 import { dropUnusedBlocks } from "./source-rows.ts";
 
@@ -20,6 +20,7 @@ export function replaceChain(scope: Scope, key: number, chain: number, lines: st
   if (chain === JOURNAL) {
     const head = moved(db.get("SELECT head FROM sessions WHERE key = ?", key)?.head);
     db.run("UPDATE sessions SET version = ?, head = ? WHERE key = ?", lines.length, head, key);
+    updateName(scope, key);
   } else {
     const where = "WHERE session = ? AND number = ?";
     const head = moved(db.get(`SELECT info ->> 'head' AS head FROM readings ${where}`, key, chain)?.head);

@@ -17,7 +17,7 @@ export const afterPrefix = (prefix: string): SqlValue => prefixEnd(prefix) ?? Ui
 
 const SELECT = `
   SELECT header, family, title, cwd, updated_at, s.version, head, source_version, format, path, fingerprint, altered,
-    machine, diverged_from
+    machine, diverged_from, name
   FROM sessions s LEFT JOIN sources f ON f.session = s.key AND f.version = s.source_version WHERE tenant = ?`;
 
 export function selectSession({ db, tenant }: Scope, id: string): SessionRecord | undefined {

@@ -48,6 +48,7 @@ export async function writeArchive(machine) {
   await carryon("sync");
   await carryon("note", "decision", "Store cents", "--reason", "sums must be exact", "--session", CLAUDE_ID);
   const moved = await carryon("continue", CLAUDE_ID, "--in", "codex");
+  await carryon("rename", moved.session, "Prices in cents");
   const forgottenChat = shortChat("c2", "A private matter");
   const chats = join(machine.home, "conversations.json");
   writeFileSync(chats, JSON.stringify([shortChat("c1", "Plan the sourdough week"), forgottenChat]));
