@@ -63,6 +63,8 @@ const rulesSchema = z.strictObject({
     burst: z.number().int().positive().default(2000),
     streams: z.number().int().positive().default(500),
     storageBytes: z.number().int().positive().default(10_737_418_240),
+    /** An export is one answer, held in memory. */
+    exportBytes: z.number().int().positive().default(268_435_456),
     /** For each client address. Such a request has no tenant, so only the defaults' value counts. */
     unauthenticatedPerSecond: z.number().positive().default(20),
   }),

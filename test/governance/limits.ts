@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { expect, test } from "vitest";
-import { type NewDatabase, openCase, refuses, reply, say, startWorld } from "./world.ts";
+import { type NewDatabase, openCase, refuses, reply, say, signIn, startWorld } from "./world.ts";
 
 const MIB = 1024 * 1024;
 const noise = (bytes: number) => randomBytes(bytes).toString("base64");
@@ -24,6 +24,20 @@ export function limits(newDatabase: NewDatabase) {
     const keyed = await pagesOf((after) => app.readRecords({ session, after, limit: 1000 }));
     expect(keyed.map((page) => page.map(({ key }) => key))).toEqual([["k0", "k1"], ["k2"], ["k3"]]);
     expect((await app.getTimeline({ session })).items).toHaveLength(version);
+  });
+
+  test("an export past its limit is refused, also when only a person's sessions together pass it", async () => {
+    const { app, operator } = await startWorld(newDatabase, { defaults: { limits: { exportBytes: 100_000 } } });
+    const ana = await signIn(app, "ana");
+    const sessions = [await openCase(ana), await openCase(ana)];
+    for (const session of sessions) await say(ana, session, noise(45_000));
+    const [session] = sessions;
+    expect((await ana.exportSession({ session })).lines).not.toEqual([]);
+    await refuses(operator.exportPerson({ user: "ana" }), "too_large");
+
+    await ana.putArtifact({ session, base64: noise(60_000), mediaType: "application/pdf" });
+    for (const method of ["exportSession", "exportTranscript", "exportBundle"])
+      await refuses(ana[method]({ session }), "too_large");
   });
 
   test("a full tenant cannot add, can still read and erase, and holds up no other", async () => {

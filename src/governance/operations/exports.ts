@@ -7,7 +7,9 @@ import { attachmentsOf, isDueForDiscard } from "../engine/attachments.ts";
 import { type CallContext, type Handlers, KIND } from "../engine/call.ts";
 import { newStoreSession } from "../engine/commit.ts";
 import { scan } from "../engine/indexes.ts";
+import { jsonBytes } from "../engine/page-size.ts";
 import { visibilityFor, channelRestricted, journalLines, showsEverything } from "../engine/views.ts";
+import { refusal } from "../errors.ts";
 import type { SessionRecord } from "../model/session.ts";
 import { frameworkKey } from "./messages.ts";
 import { keyedRecord, readableRecord } from "./read-events.ts";
@@ -18,21 +20,46 @@ interface SessionContents {
   artifacts: Artifacts;
 }
 
-async function contentsOf(call: CallContext, record: SessionRecord): Promise<SessionContents> {
+/** Counts the bytes that one answer gathers, and refuses as soon as they pass the limit. */
+export function exportCounter({ rules }: CallContext): (bytes: number) => void {
+  let total = 0;
+  return (bytes) => {
+    total += bytes;
+    if (total <= rules.limits.exportBytes) return;
+    const remedy =
+      "Read it in pages with `readEvents`, `readRecords` and `getArtifact`, or raise `limits.exportBytes`.";
+    throw refusal("too_large", `This export holds more than ${rules.limits.exportBytes} bytes.`, remedy);
+  };
+}
+
+async function contentsOf(
+  call: CallContext,
+  record: SessionRecord,
+  count = exportCounter(call),
+): Promise<SessionContents> {
   const row = { ...newStoreSession(record.id, "governed", record.createdAt), updatedAt: record.lastActivityAt };
   const whole: SessionContents = { row, journal: [], artifacts: new Map() };
-  for await (const line of journalLines(call, record)) whole.journal.push(line);
+  for await (const line of journalLines(call, record)) {
+    count(Buffer.byteLength(line));
+    whole.journal.push(line);
+  }
   for await (const [hash, attachment] of attachmentsOf(call, record.id)) {
     const bytes = isDueForDiscard(call, record, attachment) ? undefined : await call.store.artifact(hash, record.id);
+    count(bytes?.length ?? 0);
     if (bytes) whole.artifacts.set(hash, bytes);
   }
   return whole;
 }
 
-export async function exportOf(call: CallContext, record: SessionRecord): Promise<OutputOf<"exportSession">> {
-  const { row, journal: lines, artifacts } = await contentsOf(call, record);
+export async function exportOf(
+  call: CallContext,
+  record: SessionRecord,
+  count = exportCounter(call),
+): Promise<OutputOf<"exportSession">> {
+  const { row, journal: lines, artifacts } = await contentsOf(call, record, count);
   const records = [];
   for await (const stored of scan(call.store, KIND.framework, { prefix: frameworkKey(record.id, "") })) {
+    count(jsonBytes(stored.value));
     records.push(keyedRecord(record.id, stored));
   }
   const encoded = [...artifacts].map(([hash, bytes]) => [hash, Buffer.from(bytes).toString("base64")] as const);

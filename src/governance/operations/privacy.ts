@@ -15,7 +15,7 @@ import type { Authentication, Conversation, Labels, Memory } from "../model/iden
 import { canReach, crosses, isOwner, isWithin, fieldsInScope } from "../model/isolation.ts";
 import type { Receipt } from "../model/reports.ts";
 import { withScopeDefaults } from "./identity.ts";
-import { exportOf } from "./exports.ts";
+import { exportCounter, exportOf } from "./exports.ts";
 
 /** The same user id under two customers is two people. */
 interface Person {
@@ -120,13 +120,14 @@ export const privacyHandlers: Handlers<"exportPerson" | "correctPerson" | "erase
   async exportPerson(call, input) {
     const person = await personFrom(call, input);
     const sessions = [];
+    const count = exportCounter(call);
     const remaining: Receipt["remaining"] = [];
     for (const id of await sessionIdsOf(call, person)) {
       const stored = await ifFound(readSession(call, id));
       if (!stored) continue;
       const { record } = stored;
       if (isReadable(call, record) && showsEverything(visibilityFor(call, record), record)) {
-        sessions.push({ ...(await exportOf(call, record)), session: viewOf(call, stored) });
+        sessions.push({ ...(await exportOf(call, record, count)), session: viewOf(call, stored) });
       } else remaining.push({ where: id, reason: "it cannot be shown here; the back office can export it" });
     }
     const valid = async <Kind extends Owned>(kind: Kind): Promise<StoredObject<Kind>["value"][]> =>
