@@ -1,10 +1,11 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { connectGovernance } from "../../src/governance/client.ts";
 import { parsePolicy, rulesFor } from "../../src/governance/policy.ts";
 import { startServe } from "../governance/serve.ts";
 import { file, openCase, refuses, reply, say, signIn } from "../governance/world.ts";
+import { startCarryon } from "../release/programs.ts";
 import { carryonJson } from "../support/cli.ts";
 import { tempMachine } from "../support/home.ts";
 
@@ -32,6 +33,14 @@ test("serve needs no set-up, shows its key once, and gives a bundle that the oth
   await refuses(globex.getSession({ session }), "not_found");
   carryonJson(machine, ["keys", "revoke", id, "--tenant", "globex"]);
   await refuses(globex.whoAmI(), "unauthenticated");
+});
+
+test("with its output in a log, serve makes no key, and the first that is created can do everything", async () => {
+  const machine = tempMachine();
+  await using server = startCarryon(machine, ["serve", "--port", "0"]);
+  await vi.waitFor(() => expect(server.printed.stdout).toContain("carryon keys create"), 60_000);
+  expect(carryonJson(machine, ["keys", "list"]).keys).toEqual([]);
+  expect(carryonJson(machine, ["keys", "create", "admin"]).permissions).toContain("admin");
 });
 
 test("only a tenant's first key gets every permission unasked", () => {

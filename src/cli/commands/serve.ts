@@ -58,7 +58,9 @@ export async function run({ options, machine }: CommandInput<Options>): Promise<
     });
     try {
       // Only once it listens: a key that was made by a start that failed would never be shown.
-      const key = (await issueFirstKey(engine, "default"))?.secret;
+      // A service's plain output goes to a log, which is no place for a key.
+      const mayShowKey = options.json || process.stdout.isTTY;
+      const key = mayShowKey ? (await issueFirstKey(engine, "default"))?.secret : undefined;
       if (options.json) printJson({ url: server.url, console: `${server.url}/console/`, key });
       else {
         const where = isPostgres(database.database) ? "PostgreSQL" : terminalSafe(database.database);
@@ -70,6 +72,7 @@ export async function run({ options, machine }: CommandInput<Options>): Promise<
         );
         if (key)
           print("", 'The first API key, for the tenant "default". It is shown only this once:', paint("bold", key));
+        if (!mayShowKey) print("Keys: make one with `carryon keys create NAME`, on the same database");
       }
       await stopped;
       log.info("shutting down");

@@ -12,7 +12,7 @@ export function defineTeam(program: Command): void {
     usage: "serve",
     summary: "Serve governed sessions over HTTP",
     examples: [
-      ["carryon serve", "on SQLite; the first start shows an API key"],
+      ["carryon serve", "on SQLite; the first start on a terminal shows an API key"],
       ["carryon serve --database postgres://db/app --host 0.0.0.0", "one of several replicas"],
       ["carryon serve --policy policy.json --check", "only check the policy"],
     ],
