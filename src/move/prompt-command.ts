@@ -1,19 +1,12 @@
-// Hands a first prompt to an agent's command line, as text and within the platform's limits.
+// Hands a first prompt to an agent's command line, as text that no one else can read.
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Startable } from "../formats/agents/common/agent.ts";
 import type { StartMode } from "../formats/agents/common/permissions.ts";
 import { fileError } from "../io/file-errors.ts";
-import type { Machine } from "../io/machine.ts";
-import { findProgram } from "../io/programs.ts";
 
-/** Linux allows 128 KB for one argument. */
-const MAX_ARGUMENT_BYTES = 100_000;
-/** Windows allows 32,767 characters for the whole line, and quoting can double a text. */
-const MAX_WINDOWS_CHARACTERS = 15_000;
-
-/** Agents take `@path` for a file to attach, and a terminal or an argument cannot hold control characters. */
+/** Agents take `@path` for a file to attach, and a terminal cannot hold control characters. */
 export function asPlainPrompt(text: string): string {
   const plain = text
     .toWellFormed()
@@ -23,15 +16,8 @@ export function asPlainPrompt(text: string): string {
   return `${plain.replaceAll("@", "＠")}\nAbove, ＠ stands for the plain at sign, so that it attaches no file.`;
 }
 
-function fitsArgument(prompt: string, { program }: Startable, machine: Machine): boolean {
-  if (machine.platform !== "win32") return Buffer.byteLength(prompt) <= MAX_ARGUMENT_BYTES;
-  // Anything but an .exe runs through cmd.exe, which ends a command at a line break and acts on `%` and `&`.
-  return /\.exe$/i.test(findProgram(program, machine) ?? "") && prompt.length <= MAX_WINDOWS_CHARACTERS;
-}
-
 /** Calls `run` with the command and its stdin. Any file that it needs is private, and lasts only until `run` ends. */
 export async function withPromptCommand<Result>(
-  machine: Machine,
   { agent, prompt, start }: { agent: Startable; prompt: string; start: StartMode | undefined },
   run: (command: string[], input: string | undefined) => Promise<Result>,
 ): Promise<Result> {
@@ -49,10 +35,9 @@ export async function withPromptCommand<Result>(
     const settings = start?.settings ? [fileOf("settings.json", JSON.stringify(start.settings))] : [];
     const command = agent.starter.command([...(start?.flags ?? []), ...settings]);
     if (agent.starter.input === "stdin") return await run(command, prompt);
-    const argument = fitsArgument(prompt, agent, machine)
-      ? prompt
-      : `Read all of the handoff in ${fileOf("handoff.md", prompt)} and carry on from it.`;
-    return await run([...command, argument], undefined);
+    // Other users of the machine can read a program's arguments, so the argument only names a file.
+    const pointer = `Read all of the handoff in ${fileOf("handoff.md", prompt)} and carry on from it.`;
+    return await run([...command, pointer], undefined);
   } finally {
     if (folder !== undefined) rmSync(folder, { recursive: true, force: true });
   }

@@ -84,11 +84,12 @@ test("Amp keeps the user's settings and limits but no allowance, and is refused 
 test.each(NAMES)("the program of %s receives the prompt unchanged, and no shell sees it", async (name) => {
   const agent = agentNamed(name);
   const machine = tempMachine();
-  const source = agent.starter.input === "stdin" ? "/bin/cat" : 'printf %s "$1"';
+  const source =
+    agent.starter.input === "stdin" ? "/bin/cat" : 'file=${1#*handoff in }; /bin/cat "${file% and carry on*}"';
   chmodSync(writeText(`${machine.home}/bin/${agent.program}`, `#!/bin/sh\n${source} > got\n`), 0o755);
   const withProgram = { ...machine, env: { PATH: `${machine.home}/bin` } };
   const prompt = "Carry on: $(touch made) `touch made` \"café\"\n%PATH% & 'more'";
-  const status = await withPromptCommand(withProgram, { agent, prompt }, (command, input) =>
+  const status = await withPromptCommand({ agent, prompt }, (command, input) =>
     launch(command, machine.cwd, withProgram, input),
   );
   expect([status, readFileSync(`${machine.cwd}/got`, "utf8"), existsSync(`${machine.cwd}/made`)]).toEqual([
@@ -98,18 +99,12 @@ test.each(NAMES)("the program of %s receives the prompt unchanged, and no shell 
   ]);
 });
 
-test.each([
-  ["is too long for an argument", "linux", "é".repeat(60_000)],
-  ["would pass through cmd.exe", "win32", "a\n& b"],
-])("a prompt that %s goes in a private file, which is then deleted", async (_why, platform, prompt) => {
-  const path = await withPromptCommand(
-    { ...tempMachine(), platform },
-    { agent: agentNamed("droid"), prompt },
-    async (command) => {
-      const [, file] = /^Read all of the handoff in (.+) and carry on from it\.$/.exec(command.at(-1));
-      expect([readFileSync(file, "utf8"), statSync(file).mode & 0o777]).toEqual([prompt, 0o600]);
-      return file;
-    },
-  );
+test("a prompt is in no argument, where other users could read it, but in a private file that is then deleted", async () => {
+  const prompt = "Ship the coupons before Friday.";
+  const path = await withPromptCommand({ agent: agentNamed("droid"), prompt }, async (command) => {
+    const [, file] = /^Read all of the handoff in (.+) and carry on from it\.$/.exec(command.at(-1));
+    expect([readFileSync(file, "utf8"), statSync(file).mode & 0o777]).toEqual([prompt, 0o600]);
+    return file;
+  });
   expect(existsSync(path)).toBe(false);
 });

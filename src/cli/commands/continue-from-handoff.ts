@@ -87,7 +87,5 @@ export async function continueFromHandoff(
     report(planned, applied, { ...options, warnings: [options.warnings, folder?.notice ?? []].flat() });
     return planned;
   });
-  return willLaunch
-    ? withPromptCommand(machine, plan, (command, input) => launch(command, plan.cwd, machine, input))
-    : 0;
+  return willLaunch ? withPromptCommand(plan, (command, input) => launch(command, plan.cwd, machine, input)) : 0;
 }

@@ -100,7 +100,7 @@ export interface Agent extends SessionStore {
 /** How to open a new session with a first prompt. */
 export interface Starter {
   installCommand: string;
-  /** `flags` set the mode. With `input: "argument"` the prompt follows these words. */
+  /** `flags` set the mode. With `input: "argument"` a prompt that names the handoff's file follows these words. */
   command(flags: string[]): string[];
   input: "argument" | "stdin";
 }
