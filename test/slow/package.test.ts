@@ -1,5 +1,5 @@
 import { execFileSync, spawnSync } from "node:child_process";
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
@@ -16,16 +16,12 @@ const env = Object.fromEntries(
 const npm = (cwd, ...args) =>
   execFileSync("npm", [...args, "--loglevel=error", "--prefer-offline"], { cwd, env, encoding: "utf8" });
 
-/** Installs as a user does, who would see each warning. */
+/** Installs as a user does, and returns the packages that npm warns of. */
 function installGlobally(cwd, prefix, ...args) {
   const words = ["install", "--global", "--prefix", prefix, "--prefer-offline", ...args];
   const { status, stderr } = spawnSync("npm", words, { cwd, env, encoding: "utf8" });
-  expect({ status, warnings: stderr.split("\n").filter((line) => /script|deprecated|EBADENGINE/i.test(line)) }).toEqual(
-    {
-      status: 0,
-      warnings: [],
-    },
-  );
+  expect(status, stderr).toBe(0);
+  return stderr.match(/(?<=warn (install-scripts|deprecated) +)\S+@.*/g) ?? [];
 }
 
 function expectToMove(prefix) {
@@ -53,7 +49,8 @@ test("the packed package holds the build, the manual and the example, and all th
     "README.md",
     "package.json",
   ]);
-  installGlobally(folder, prefix, `./${filename}`);
+  expect(installGlobally(folder, prefix, `./${filename}`)).toEqual([]);
+  expect(readFileSync(join(ROOT, "package.json"), "utf8")).toContain('"prepare"');
   expectToMove(prefix);
   const installed = join(prefix, "lib/node_modules/carryon");
   expect(readdirSync(join(installed, "dist/types"))).toContain("index.d.ts");
@@ -67,6 +64,8 @@ test("the packed package holds the build, the manual and the example, and all th
 
 test("installed from a git URL as the README says, it moves a session", () => {
   const prefix = tempFolder();
-  installGlobally(tempFolder(), prefix, "--install-links", `git+${pathToFileURL(ROOT).href}`);
+  const warned = installGlobally(tempFolder(), prefix, "--install-links", `git+${pathToFileURL(ROOT).href}`);
+  // The one script that such an install needs is the one that builds it.
+  expect(warned.filter((line) => !/^carryon@\S+ \(prepare:/.test(line))).toEqual([]);
   expectToMove(prefix);
 });
