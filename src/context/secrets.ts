@@ -1,5 +1,6 @@
-import { escapeRegExp } from "../log/text.ts";
 import { rules } from "@secretlint/secretlint-rule-preset-recommend";
+import { escapeRegExp } from "../log/text.ts";
+import { possibleKinds } from "./secret-clues.ts";
 
 export interface Secret {
   /** Safe to print: the issuer or the shape, never the value. */
@@ -8,8 +9,9 @@ export interface Secret {
 }
 
 // Secretlint's rules want each key's exact length and skip secrets with no prefix. These catch the rest. The
-// secret is the last group, or the whole match. Every repetition is bounded, so time is linear.
-const PATTERNS: [kind: string, pattern: RegExp][] = [
+// secret is the last group, or the whole match. Every repetition is bounded, so time is linear. Each kind needs a
+// clue in `secret-clues.ts`.
+export const PATTERNS: [kind: string, pattern: RegExp][] = [
   ["anthropic", /\bsk-ant-[\w-]{16,300}/g],
   ["api-key", /\bsk-(?!ant-)(?=[\w-]{0,300}\d)[\w-]{20,300}/g],
   ["aws", /\b(?:AKIA|ASIA)[A-Z0-9]{16}\b/g],
@@ -26,9 +28,6 @@ const PATTERNS: [kind: string, pattern: RegExp][] = [
   ],
 ];
 
-// These rules read files, or report a whole URL where only its password is secret.
-const SKIPPED_RULES = /filter-comments|gcp|basicauth|database-connection|privatekey/;
-const BATCH_CHARACTERS = 1_000_000;
 const MIN_LENGTH = 4;
 /** The shortest start of a key that is redacted. A shorter one is mostly its issuer's prefix. */
 const MIN_PREFIX = 20;
@@ -63,13 +62,14 @@ interface SecretlintRule {
   ): { file?(source: { content: string }): void };
 }
 
-function scan(content: string, found: Map<string, string>): void {
+function scan(content: string, kinds: Set<string>, found: Map<string, string>): void {
   const add = (value: string, kind: string): void => {
     if (value.length >= MIN_LENGTH && !found.has(value)) found.set(value, kind);
   };
+  // Some of secretlint's rules have no clue and never run: they read files, or report a whole URL as the secret.
   for (const rule of rules as unknown as SecretlintRule[]) {
-    if (SKIPPED_RULES.test(rule.meta.id)) continue;
-    const kind = rule.meta.id.replace(/^.*-rule-/, "");
+    const kind = rule.meta.id.slice("@secretlint/secretlint-rule-".length);
+    if (!kinds.has(kind)) continue;
     // A finding's data holds the secret itself. Its range sometimes starts at the key's name instead.
     const report = ({ message, range }: SecretlintFinding): void => {
       if (isInEncodedData(content, ...range)) return;
@@ -80,6 +80,7 @@ function scan(content: string, found: Map<string, string>): void {
     rule.create({ createTranslator: () => (_id, data) => data, report }, {}).file?.({ content });
   }
   for (const [kind, pattern] of PATTERNS) {
+    if (!kinds.has(kind)) continue;
     for (const match of content.matchAll(pattern)) {
       const value = match.at(-1) ?? "";
       const hasOnlyPrefix = match.length === 1 && kind !== "jwt";
@@ -89,22 +90,13 @@ function scan(content: string, found: Map<string, string>): void {
   }
 }
 
-/** The likely secrets in some texts, each once. */
-export function findSecrets(texts: Iterable<string>): Secret[] {
+/** The likely secrets in some texts, each once. `kindsIn` says which rules are worth running on a text. */
+export function findSecrets(texts: Iterable<string>, kindsIn = possibleKinds): Secret[] {
   const found = new Map<string, string>();
-  let batch: string[] = [];
-  let size = 0;
-  const flush = (): void => {
-    scan(batch.join("\n-----\n"), found);
-    batch = [];
-    size = 0;
-  };
   for (const text of texts) {
-    batch.push(text);
-    size += text.length;
-    if (size >= BATCH_CHARACTERS) flush();
+    const kinds = kindsIn(text);
+    if (kinds) scan(text, kinds, found);
   }
-  flush();
   return [...found].map(([value, kind]) => ({ kind, value }));
 }
 
