@@ -1,11 +1,10 @@
 // Bundles the command line, its workers and the library into one folder: `node scripts/build.mjs [FOLDER]`.
-import { spawnSync } from "node:child_process";
-import { chmodSync, cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { buildCatalogue, CATALOGUE_SOURCES } from "./build-catalogue.mjs";
+import { buildCommandLine, warmCache } from "./build-command-line.mjs";
 import { buildWeb } from "./build-web.mjs";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
@@ -29,20 +28,6 @@ const common = {
 
 const entries = (pattern, name) =>
   Object.fromEntries(sources.filter((path) => pattern.test(path)).map((path) => [name(path), path]));
-
-/** One script, as the launcher's cache needs. A command's modules are still evaluated only when it runs. */
-const buildCommandLine = () =>
-  build({
-    ...common,
-    entryPoints: { cli: "src/cli/main.ts" },
-    outExtension: { ".js": ".cjs" },
-    format: "cjs",
-    minifyWhitespace: true,
-    minifySyntax: true,
-    supported: { "dynamic-import": false },
-    define: { "import.meta.url": "__bundleUrl" },
-    banner: { js: '"use strict";const __bundleUrl=require("node:url").pathToFileURL(__filename).href;' },
-  });
 
 const buildModules = () =>
   build({
@@ -71,8 +56,7 @@ function buildSqlite() {
 }
 
 /** The licences of the packages that were inlined, or whose data was. */
-function licences(results) {
-  const inputs = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+function licences(inputs) {
   const folders = new Set(inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
   for (const name of CATALOGUE_SOURCES) folders.add(`node_modules/${name}`);
   return [...folders]
@@ -84,32 +68,14 @@ function licences(results) {
     });
 }
 
-/** V8 compiles a function when it first runs, so the cache is made by running the common commands on the example. */
-function warmCache(program) {
-  const home = mkdtempSync(join(tmpdir(), "carryon-build-"));
-  const move = (session, agent) => ["continue", session, "--in", agent, "--cwd", home, "--budget", "1000"];
-  const example = join(outdir, "example-session.jsonl");
-  const runs = [move(example, "codex"), move("last", "claude-code"), ["list"], ["sync"], ["search", "rolls"]];
-  for (const args of runs) {
-    const env = { HOME: home, USERPROFILE: home, CARRYON_BUILD_CACHE: "1" };
-    spawnSync(process.execPath, [program, ...args], { cwd: home, env, stdio: "ignore" });
-  }
-  rmSync(home, { recursive: true, force: true });
-}
-
 buildCatalogue();
-if (existsSync(join(outdir, "cli.cjs"))) rmSync(outdir, { recursive: true });
-const results = await Promise.all([buildCommandLine(), buildModules(), buildSqlite(), buildWeb(join(outdir, "web"))]);
-
-// The launcher reads the bundle a byte a character. esbuild escapes strings, but not regular expressions.
-const script = readFileSync(join(outdir, "cli.cjs"), "utf8");
-writeFileSync(
-  join(outdir, "cli.cjs"),
-  script.replace(/[^\0-\x7f]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
-);
-const program = join(outdir, "carryon.cjs");
-writeFileSync(program, readFileSync(join(root, "scripts/launcher.cjs"), "utf8").replace("%VERSION%", manifest.version));
-chmodSync(program, 0o755);
+if (existsSync(join(outdir, "carryon.cjs"))) rmSync(outdir, { recursive: true });
+const [commandLineInputs, ...results] = await Promise.all([
+  buildCommandLine(root, outdir, { version: manifest.version, external: common.external }),
+  buildModules(),
+  buildSqlite(),
+  buildWeb(join(outdir, "web")),
+]);
 cpSync(join(root, "examples/claude-code-session.jsonl"), join(outdir, "example-session.jsonl"));
 cpSync(join(root, "src/formats/agents/gemini-cli/gemini-unattended.toml"), join(outdir, "gemini-unattended.toml"));
 await build({
@@ -118,5 +84,6 @@ await build({
   outExtension: { ".js": ".mjs" },
   format: "esm",
 });
-warmCache(program);
-writeFileSync(join(outdir, "THIRD-PARTY-LICENSES.txt"), licences(results).join(`\n${"-".repeat(80)}\n`));
+warmCache(outdir);
+const inputs = [...commandLineInputs, ...results.flatMap(({ metafile }) => Object.keys(metafile.inputs))];
+writeFileSync(join(outdir, "THIRD-PARTY-LICENSES.txt"), licences(inputs).join(`\n${"-".repeat(80)}\n`));

@@ -1,33 +1,39 @@
 #!/usr/bin/env node
-// Starts the bundled command line from V8's compiled form of it. Compiling would take a third of a small move.
-const { readFileSync, writeFileSync } = require("node:fs");
+// Starts the command line from V8's compiled form of its chunks. Compiling would take a third of a small move.
+const { existsSync, mkdirSync, readFileSync, writeFileSync } = require("node:fs");
 const Module = require("node:module");
+const { pathToFileURL } = require("node:url");
 const { Script } = require("node:vm");
 
-const bundle = `${__dirname}/cli.cjs`;
-const cache = `${__dirname}/cli-${process.versions.v8}-${process.arch}.cache`;
+const chunks = `${__dirname}/cli`;
+const caches = `${chunks}/v8-${process.versions.v8}-${process.arch}`;
+const isBuilding = process.env.CARRYON_BUILD_CACHE !== undefined;
+const modules = new Map();
 
-function compiledForm() {
-  try {
-    return readFileSync(cache);
-  } catch {
-    return undefined;
-  }
+function requireCompiled(name) {
+  if (!name.startsWith("./")) return require(name);
+  if (modules.has(name)) return modules.get(name).exports;
+  const [filename, cache] = [chunks + name.slice(1), `${caches + name.slice(1)}.cache`];
+  const cachedData = existsSync(cache) ? readFileSync(cache) : undefined;
+  const script = new Script(Module.wrap(readFileSync(filename, "latin1")), { filename, cachedData });
+  if (isBuilding) process.on("exit", () => writeFileSync(cache, script.createCachedData()));
+  const chunk = { exports: {} };
+  modules.set(name, chunk);
+  script.runInThisContext()(chunk.exports, requireCompiled, chunk, filename, chunks);
+  return chunk.exports;
 }
 
-const wantsVersion = process.argv.length === 3 && process.argv[2] === "--version";
-const cachedData = wantsVersion ? undefined : compiledForm();
-const isBuilding = process.env.CARRYON_BUILD_CACHE !== undefined;
-
-if (wantsVersion) {
-  // Scripts and prompts ask this often, and it needs nothing of the bundle. The build fills it in.
+if (process.argv.length === 3 && process.argv[2] === "--version") {
+  // Scripts and prompts ask this often, and it needs no chunk. The build fills it in.
   process.stdout.write("%VERSION%\n");
-} else if (cachedData || isBuilding) {
-  const script = new Script(Module.wrap(readFileSync(bundle, "latin1")), { filename: bundle, cachedData });
-  if (isBuilding) process.on("exit", () => writeFileSync(cache, script.createCachedData()));
-  script.runInThisContext()({}, require, {}, bundle, __dirname);
 } else {
-  // The package was built on another Node. From version 22 on, Node can keep such a cache itself.
-  Module.enableCompileCache?.();
-  require(bundle);
+  // What the chunks have for `import.meta.url`, so that they find the workers and other files beside this one.
+  globalThis.__programUrl = pathToFileURL(__filename).href;
+  if (isBuilding) mkdirSync(caches, { recursive: true });
+  if (existsSync(caches)) requireCompiled("./main.cjs");
+  else {
+    // The package was built on another Node. From version 22 on, Node can keep such a cache itself.
+    Module.enableCompileCache?.();
+    require(`${chunks}/main.cjs`);
+  }
 }

@@ -1,0 +1,94 @@
+// Builds the command line for a quick start: `carryon.cjs`, the chunks in `cli/` that it loads as a command needs them,
+// and V8's compiled form of each. Rolldown makes them, because esbuild cannot split CommonJS.
+import { spawnSync } from "node:child_process";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, relative } from "node:path";
+import { build } from "rolldown";
+
+/** Few runs need these, but the code that does cannot wait for an `import()`. They load at their first use. */
+const DEFERRED_CHUNKS = {
+  acorn: /node_modules[\\/]acorn[\\/]/,
+  fzstd: /node_modules[\\/]fzstd[\\/]/,
+  jsonc: /node_modules[\\/]jsonc-parser[\\/]/,
+  toml: /node_modules[\\/]smol-toml[\\/]/,
+  secretlint: /node_modules[\\/]@secretlint[\\/]/,
+  "model-table": /table\.generated\.js$/,
+};
+const DEFERRED_BUILTINS = ["child_process", "fs/promises", "querystring", "timers/promises", "worker_threads", "zlib"];
+
+/** Each holds its files with all that they import, less what an earlier one holds. The rest is split by its users. */
+const SHARED_CHUNKS = {
+  start: /src[\\/]cli[\\/]program\.ts$/,
+  sessions: /src[\\/]sessions[\\/](workspace|project|record-repositories)\.ts$/,
+  move: /src[\\/]move[\\/](plan|execute)\.ts$/,
+};
+
+const deferred = new Set([
+  ...Object.keys(DEFERRED_CHUNKS).map((name) => `./${name}.cjs`),
+  ...DEFERRED_BUILTINS.map((name) => `node:${name}`),
+]);
+
+/** An import becomes a variable whose properties are read where they are used. The first read now loads the module. */
+const deferImports = (code) =>
+  code.replace(/^\t?(?:const|let) ([\w$]+) = require\("([^"]+)"\);$/gm, (line, variable, name) =>
+    deferred.has(name)
+      ? `let ${variable} = new Proxy({}, { get: (_, key) => (${variable} = require("${name}"))[key] });`
+      : line,
+  );
+
+/** The launcher reads a chunk a byte a character, which is quickest. */
+const asAscii = (code) =>
+  code.replace(/[^\0-\x7f]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
+/** Returns the paths of the files that it bundled. */
+export async function buildCommandLine(root, outdir, { version, external }) {
+  const { output } = await build({
+    cwd: root,
+    input: { main: "src/cli/main.ts" },
+    platform: "node",
+    resolve: { mainFields: ["module", "main"] },
+    external: (name) => external.some((each) => name === each || name.startsWith(`${each}/`)),
+    transform: { target: "node20.19", define: { "import.meta.url": "__programUrl" } },
+    plugins: [{ name: "defer-imports", renderChunk: deferImports }],
+    logLevel: "warn",
+    output: {
+      dir: join(outdir, "cli"),
+      format: "cjs",
+      strict: true,
+      dynamicImportInCjs: false,
+      entryFileNames: "[name].cjs",
+      chunkFileNames: "[name].cjs",
+      comments: false,
+      // Stack traces keep the names of functions.
+      minify: { compress: { keepNames: { function: true, class: true } }, mangle: { keepNames: true } },
+      codeSplitting: {
+        groups: Object.entries({ ...DEFERRED_CHUNKS, ...SHARED_CHUNKS }).map(([name, test]) => ({ name, test })),
+      },
+    },
+  });
+  for (const { fileName, code } of output) writeFileSync(join(outdir, "cli", fileName), asAscii(code));
+  const launcher = readFileSync(join(root, "scripts/launcher.cjs"), "utf8").replace("%VERSION%", version);
+  writeFileSync(join(outdir, "carryon.cjs"), launcher, { mode: 0o755 });
+  return output.flatMap(({ moduleIds }) => moduleIds.map((id) => relative(root, id).replaceAll("\\", "/")));
+}
+
+/** V8 compiles a function when it first runs, so the caches are made by running the common commands on the example. */
+export function warmCache(outdir) {
+  const home = mkdtempSync(join(tmpdir(), "carryon-build-"));
+  const run = (args, input) => {
+    const env = { HOME: home, USERPROFILE: home, CARRYON_BUILD_CACHE: "1" };
+    return spawnSync(process.execPath, [join(outdir, "carryon.cjs"), ...args], { cwd: home, env, input }).stdout;
+  };
+  const move = (session, agent, ...flags) => run(["continue", session, "--in", agent, "--cwd", home, ...flags]);
+  move(join(outdir, "example-session.jsonl"), "codex", "--budget", "1000");
+  const { id, path } = JSON.parse(move("last", "claude-code", "--json"));
+  run(["list"]);
+  move(id, "codex");
+  for (const event of ["Stop", "SessionStart"]) {
+    const call = { hook_event_name: event, session_id: id, transcript_path: path, cwd: home, source: "compact" };
+    run(["hook", "claude-code"], JSON.stringify(call));
+  }
+  for (const args of [["sync"], ["list"], ["search", "rolls"], ["show", "last"]]) run(args);
+  rmSync(home, { recursive: true, force: true });
+}
