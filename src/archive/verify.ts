@@ -20,7 +20,7 @@ export interface VerifyReport {
   sessions: number;
   /** When one session is checked: its chains' heads, for the user to keep elsewhere. */
   heads?: ChainHead[];
-  /** A `forget` was interrupted before it had overwritten the old pages. */
+  /** A `forget` was interrupted before it had erased all. */
   unfinishedErasure?: true;
 }
 
@@ -159,7 +159,8 @@ export function verify(
       return checkSession(archive, id, heads);
     }),
   ];
+  const { forgetting } = archive;
   const ok = problems.length === 0;
-  const unfinishedErasure = (ok && archive.forgetting.isSweepDue()) || undefined;
+  const unfinishedErasure = (ok && (forgetting.isSweepDue() || forgetting.pendingTexts().length > 0)) || undefined;
   return { ok, problems, sessions: ids.length, heads: only === undefined ? undefined : heads, unfinishedErasure };
 }

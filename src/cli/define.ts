@@ -105,6 +105,12 @@ export function defineCommand(program: Command, definition: CommandDefinition): 
     const passed = definition.passesFlags ? takePassedFlags(command) : undefined;
     checkDependentFlags(command, needs);
     const runnable = await definition.load();
-    process.exitCode = (await runnable.run(commandInputOf(command, passed) as CommandInput<never>)) ?? 0;
+    const input = commandInputOf(command, passed);
+    const [{ trackTemporaryFilesIn }, { dataFolder }] = await Promise.all([
+      import("../io/temporary-files.ts"),
+      import("../sessions/workspace.ts"),
+    ]);
+    trackTemporaryFilesIn(dataFolder(input.machine));
+    process.exitCode = (await runnable.run(input as CommandInput<never>)) ?? 0;
   });
 }

@@ -1,7 +1,8 @@
-import { copyFileSync, mkdirSync, mkdtempSync, rmSync, utimesSync } from "node:fs";
+import { copyFileSync, mkdirSync, utimesSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import type { GitState } from "../context/handoff/types.ts";
+import { temporaryFolderIn } from "../io/temporary-files.ts";
 import { Git, type GitVariables, splitAtNul } from "../io/git.ts";
 import type { Machine } from "../io/machine.ts";
 import { statOf } from "../io/read-files.ts";
@@ -36,7 +37,8 @@ export class Repository extends Git {
 
   /** Runs `work` with every file that is not ignored staged in an index of our own. */
   #staged<Result>(keepsObjects: boolean, work: (variables: GitVariables) => Result): Result {
-    const scratch = mkdtempSync(join(tmpdir(), "carryon-index-"));
+    const temporary = temporaryFolderIn(tmpdir());
+    const scratch = temporary.path;
     const gitPath = (name: string): string => resolve(this.root, this.run(["rev-parse", "--git-path", name]));
     try {
       const copy = join(scratch, "index");
@@ -56,7 +58,7 @@ export class Repository extends Git {
       this.run(["add", "--all"], { env: variables });
       return work(variables);
     } finally {
-      rmSync(scratch, { recursive: true, force: true });
+      temporary.remove();
     }
   }
 

@@ -1,3 +1,5 @@
+import { accessSync, constants } from "node:fs";
+import { dirname } from "node:path";
 import { CarryonError, messageOf } from "../log/errors.ts";
 import { asObject, asString } from "../log/json.ts";
 
@@ -20,10 +22,25 @@ const CAUSES: Record<string, readonly [code: string, cause: string, remedy: stri
   ENAMETOOLONG: ["path_too_long", "the path is too long", "Use a shorter path."],
 };
 
+/** Whether a path, or the nearest folder above it, is mounted read-only. */
+function isOnReadOnlyDisk(path: string): boolean {
+  try {
+    accessSync(path, constants.W_OK);
+    return false;
+  } catch (error) {
+    const code = errorCode(error);
+    return code === "EROFS" || (code === "ENOENT" && dirname(path) !== path && isOnReadOnlyDisk(dirname(path)));
+  }
+}
+
 /** Turns a system error into a cause and a remedy. */
 export function fileError(error: unknown, doing: "read" | "write", path: string): CarryonError {
   if (error instanceof CarryonError) return error;
-  const [code, cause, remedy] = CAUSES[errorCode(error) ?? ""] ?? ["io_error", messageOf(error), "Check the disk."];
+  const given = errorCode(error) ?? "";
+  // SQLite reports a read-only disk as it does a lack of permission, and Node's recursive mkdir as a missing folder.
+  const isReadOnly = doing === "write" && /^(EACCES|EPERM|ENOENT)$/.test(given) && isOnReadOnlyDisk(path);
+  const known = CAUSES[isReadOnly ? "EROFS" : given];
+  const [code, cause, remedy] = known ?? ["io_error", messageOf(error), "Check the disk."];
   const aftermath = doing === "write" ? " Nothing was left half written." : "";
   return new CarryonError({ code, message: `Cannot ${doing} ${path}: ${cause}.${aftermath}`, remedy, cause: error });
 }

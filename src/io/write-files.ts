@@ -1,8 +1,8 @@
-import { randomBytes } from "node:crypto";
 import { closeSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
 import { errorCode, fileError } from "./file-errors.ts";
 import { filesUnder, statOf } from "./read-files.ts";
+import { temporaryIn } from "./temporary-files.ts";
 
 export type FileContent = string | Uint8Array | Iterable<string | Uint8Array>;
 
@@ -20,22 +20,22 @@ export function makeFolder(path: string): void {
 
 /** Writes a file with mode 0600 that appears whole or not at all, creating its folders with mode 0700. */
 export function writeAtomically(path: string, content: FileContent): void {
-  // No agent's pattern matches this name, so none picks up a half-written session.
-  const draft = join(dirname(path), `.carryon-${randomBytes(6).toString("hex")}.tmp`);
+  const draft = temporaryIn(dirname(path));
   let descriptor: number | undefined;
   try {
     makeFolder(dirname(path));
-    descriptor = openSync(draft, "wx", 0o600);
+    descriptor = openSync(draft.path, "wx", 0o600);
     const pieces = typeof content === "string" || content instanceof Uint8Array ? [content] : content;
     for (const piece of pieces) writeFileSync(descriptor, piece);
     fsyncSync(descriptor);
     closeSync(descriptor);
     descriptor = undefined;
-    renameSync(draft, path);
+    renameSync(draft.path, path);
   } catch (error) {
     if (descriptor !== undefined) closeSync(descriptor);
-    removeQuietly(draft);
     throw fileError(error, "write", path);
+  } finally {
+    draft.remove();
   }
 }
 

@@ -133,7 +133,12 @@ export interface ForgottenText extends TextFingerprint {
 /** The record of forgotten sessions and strings. It holds only their keyed hashes. */
 export interface Forgetting {
   current(): Forgotten;
-  addText(text: string): void;
+  /** Takes the string, or one of `pendingTexts`. */
+  addText(text: string | TextFingerprint): void;
+  /** Records that a string is to be forgotten. It counts as forgotten only after `addText`. */
+  addPendingText(text: string): TextFingerprint;
+  pendingTexts(): ForgottenText[];
+  dropPendingText(text: TextFingerprint): void;
   /** `isOwn` is false for those that `addForeignText` added. */
   texts(): (ForgottenText & { isOwn: boolean })[];
   addForeignText(text: ForgottenText): void;

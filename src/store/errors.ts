@@ -27,7 +27,7 @@ export const archiveDamaged = (what: string): CarryonError =>
   new CarryonError({
     code: "archive_damaged",
     message: `The archive is damaged: ${what}.`,
-    remedy: "Run `carryon verify` to see what is affected, and restore the archive's folder from a backup.",
+    remedy: "Run `carryon verify --repair`.",
   });
 
 export const writtenMeanwhile = (id: string): CarryonError =>

@@ -68,6 +68,19 @@ describe.skipIf(process.getuid?.() !== 0)("on a real disk", () => {
     expect(JSON.parse(printed).error.code).toBe(code);
   });
 
+  test.each([
+    ["an archive", ".local", "sync"],
+    ["an agent's database", ".local/share/opencode", "continue last --in opencode"],
+    ["an export's folder", "shop", "export last --format markdown -o shop/session.md"],
+  ])("%s on a read-only mount is not blamed on permissions", (_name, folder, command) => {
+    const machine = tempMachine();
+    const { id } = claudeSession(machine, [["user", "Hello"], answer("Hi.")]);
+    carryon(machine, ["continue", id, "--in", "opencode"]);
+    const mount = `mount --bind ${folder} ${folder}; mount -o remount,ro,bind ${folder}`;
+    const printed = withMounts(machine, `${mount}; carryon ${command.replace("last", id)} --json`);
+    expect(JSON.parse(printed).error.code).toBe("read_only");
+  });
+
   test("a pointer works when nothing can be written", () => {
     const machine = tempMachine();
     const { id, path } = claudeSession(machine, [["user", "Hello"], ...toolStep("a", output("A", 500))]);

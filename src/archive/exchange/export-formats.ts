@@ -1,7 +1,7 @@
-import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { writeAtif } from "../../formats/documents/atif/write.ts";
+import { temporaryFolderIn } from "../../io/temporary-files.ts";
 import type { BundledSession } from "../../formats/documents/bundle/contents.ts";
 import { batched } from "../../formats/documents/common/document.ts";
 import { stepsOf, wellFormedJson } from "../../formats/documents/common/steps.ts";
@@ -105,15 +105,15 @@ async function* sft(job: ExportJob): OutputChunks {
 }
 
 async function* sqlite(job: ExportJob): OutputChunks {
-  const folder = mkdtempSync(join(tmpdir(), "carryon-"));
-  const path = join(folder, "export.db");
+  const folder = temporaryFolderIn(tmpdir());
+  const path = join(folder.path, "export.db");
   try {
     await writeDatabase(path, job.documents());
     yield* diskFile(path).chunks();
   } catch (error) {
     throw fileError(error, "write", path);
   } finally {
-    rmSync(folder, { recursive: true, force: true });
+    folder.remove();
   }
 }
 

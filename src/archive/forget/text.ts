@@ -7,8 +7,10 @@ import { readSource } from "../../sessions/load.ts";
 import { readerFor } from "../../sessions/readers.ts";
 import type { Workspace } from "../../sessions/workspace.ts";
 import type { ArchiveDatabase } from "../../store/archive.ts";
+import { isDamage } from "../../store/errors.ts";
 import { textFinder } from "../../store/scrub/finders.ts";
 import { Scrubber } from "../../store/scrub/scrubber.ts";
+import { checkText } from "./intent.ts";
 import {
   archivedEvents,
   type ErasureReport,
@@ -21,26 +23,11 @@ import {
 } from "./remaining.ts";
 import { erasedCount, eraseOccurrences, findOccurrences, type TextOccurrences } from "./session-text.ts";
 
-const MIN_CHARACTERS = 6;
-const MAX_BYTES = 64 * 1024;
-
 /** What `forgetText` would do. */
 export interface ForgetTextPlan extends ErasureReport {
   text: string;
   /** The change stamp of each session that did not hold the string. */
   clean: Map<string, string>;
-}
-
-function checkText(text: string): void {
-  const refuse = (message: string, remedy: string): CarryonError =>
-    new CarryonError({ code: "usage", message, remedy });
-  if (Buffer.byteLength(text) > MAX_BYTES) {
-    throw refuse(`The string is longer than ${MAX_BYTES / 1024} KB.`, "Forget it in parts, or forget its session.");
-  }
-  if (text.replace(/[\s*]/g, "").length < MIN_CHARACTERS) {
-    const message = `The string has fewer than ${MIN_CHARACTERS} characters, so it would be erased from unrelated text.`;
-    throw refuse(message, "Give it with some of the text around it.");
-  }
 }
 
 const shapeOf = (event: Event): string =>
@@ -106,7 +93,7 @@ function unreachableCopies(archive: ArchiveDatabase, id: string, scrubber: Scrub
   return scrubber.value([...opaqueParts(id, events), ...remoteCopies(events).map(onServer)]);
 }
 
-function findOrReportDamage(
+export function findOrReportDamage(
   archive: ArchiveDatabase,
   id: string,
   scrubber: Scrubber,
@@ -115,10 +102,9 @@ function findOrReportDamage(
   try {
     return findOccurrences(archive, id, scrubber, at);
   } catch (cause) {
-    if (!(cause instanceof SyntaxError || (cause instanceof CarryonError && cause.code === "archive_damaged")))
-      throw cause;
-    const message = `Session ${id} is damaged in the archive, so it cannot be searched. Nothing was erased.`;
-    const remedy = `Mend it first: \`carryon verify ${id}\` says how.`;
+    if (!isDamage(cause)) throw cause;
+    const message = `Session ${id} is damaged in the archive, so it cannot be searched. Nothing was erased yet.`;
+    const remedy = "Run `carryon verify --repair`, and then this command again.";
     throw new CarryonError({ code: "archive_damaged", message, remedy, cause });
   }
 }

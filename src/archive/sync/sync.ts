@@ -59,6 +59,9 @@ async function unreadSessions(stored: Iterable<SessionProgress>): Promise<string
 export async function sync(workspace: Workspace, options: SyncOptions = {}): Promise<SyncReport> {
   const { machine, store } = workspace;
   const failed: SyncReport["failed"] = [];
+  if (store.archive.forgetting.pendingTexts().length > 0) {
+    await (await import("../forget/finish.ts")).finishForgetting(workspace, failed);
+  }
   const live = liveSessions(machine, (reason, agent) => failed.push({ path: agent?.root(machine) ?? "", reason }));
   const stored = store.archive.progress.sessions();
   const { changed, unchanged } = changedSessions(workspace, live, stored, options);

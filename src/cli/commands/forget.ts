@@ -1,13 +1,7 @@
 import { buffer } from "node:stream/consumers";
+import { withIntent } from "../../archive/forget/intent.ts";
 import type { ErasureReport } from "../../archive/forget/remaining.ts";
-import {
-  type ForgetOptions,
-  forgetSessions,
-  forgottenId,
-  previewSessions,
-  planForgetSessions,
-} from "../../archive/forget/sessions.ts";
-import { forgetText, planForgetText } from "../../archive/forget/text.ts";
+import type { ForgetOptions } from "../../archive/forget/sessions.ts";
 import { groupBy } from "../../audit/group-by.ts";
 import { decodeText } from "../../io/lines.ts";
 import type { Machine } from "../../io/machine.ts";
@@ -17,7 +11,6 @@ import { counted, oneLine } from "../../log/text.ts";
 import { readVaults } from "../../sessions/vaults.ts";
 import { type Workspace, withWorkspace } from "../../sessions/workspace.ts";
 import type { CommandInput } from "../define.ts";
-import { sessionIdOf } from "../session-id.ts";
 import { tilde } from "../present/format.ts";
 import { withProgress } from "../present/progress.ts";
 import { paint, print, printJson, prose, terminalSafe } from "../terminal.ts";
@@ -62,12 +55,20 @@ const elsewhere = ({ machine }: Workspace): string =>
 
 async function eraseText(workspace: Workspace, given: string, options: Options): Promise<ErasureReport> {
   const text = given === "-" ? await textFromInput() : given;
-  const survey = await withProgress("Searching", (progress) => planForgetText(workspace, text, progress));
-  const { erased, sessions, removed, remaining } = survey;
-  if (options.dryRun) return { erased, sessions, removed, remaining };
-  const found = `${counted(erased, "event")} of ${counted(sessions.length, "session")}`;
-  await confirmOrStop(`Erase it from ${found}${elsewhere(workspace)}, and from all that is archived later?`, options);
-  return forgetText(workspace, survey);
+  const erase = async (): Promise<ErasureReport> => {
+    // Loaded only now, so that the intent is on the disk as early as it can be.
+    const { forgetText, planForgetText } = await import("../../archive/forget/text.ts");
+    const survey = await withProgress("Searching", (progress) => planForgetText(workspace, text, progress));
+    const { erased, sessions, removed, remaining } = survey;
+    if (options.dryRun) return { erased, sessions, removed, remaining };
+    const found = `${counted(erased, "event")} of ${counted(sessions.length, "session")}`;
+    const question = `Erase it from ${found}${elsewhere(workspace)}, and from all that is archived later?`;
+    await confirmOrStop(question, options);
+    const result = await withIntent(workspace.store.archive, text, async () => forgetText(workspace, survey));
+    // A sync that saw the intent may have been first.
+    return result.sessions.length > 0 ? result : { ...result, erased, sessions };
+  };
+  return options.yes && !options.dryRun ? withIntent(workspace.store.archive, text, erase) : erase();
 }
 
 async function eraseSession(
@@ -75,6 +76,10 @@ async function eraseSession(
   reference: string,
   options: Options,
 ): Promise<ErasureReport | RemotelyErased> {
+  const { forgetSessions, forgottenId, planForgetSessions, previewSessions } = await import(
+    "../../archive/forget/sessions.ts"
+  );
+  const { sessionIdOf } = await import("../session-id.ts");
   const id = forgottenId(workspace, reference) ?? (await sessionIdOf(workspace, reference));
   const survey = await planForgetSessions(workspace, id, options);
   const names = survey.targets.map((target) => `${target.id} (${target.agent}, "${oneLine(target.title, 40)}")`);

@@ -4,6 +4,7 @@ import { dirname, isAbsolute, join, parse } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { errorCode, fileError } from "../../io/file-errors.ts";
 import { nameUnder, statOf } from "../../io/read-files.ts";
+import { temporary } from "../../io/temporary-files.ts";
 import { writeAtomically } from "../../io/write-files.ts";
 import { CarryonError } from "../../log/errors.ts";
 
@@ -125,10 +126,13 @@ function tryToLock(lock: string): boolean {
 /** Lets one process at a time read and rewrite a project's files. */
 export async function withProjectLock<Result>(root: string, work: () => Result): Promise<Result> {
   const lock = join(root, ".carryon.lock");
-  while (!tryToLock(lock)) await sleep(5 + Math.random() * 20);
+  const noted = temporary(lock, STALE_LOCK_MS);
+  let isHeld = false;
   try {
+    while (!(isHeld = tryToLock(lock))) await sleep(5 + Math.random() * 20);
     return work();
   } finally {
-    rmSync(lock, { force: true });
+    if (isHeld) noted.remove();
+    else noted.keep();
   }
 }

@@ -1,7 +1,6 @@
 import {
   copyFileSync,
   mkdirSync,
-  mkdtempSync,
   readdirSync,
   readlinkSync,
   renameSync,
@@ -12,6 +11,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { fileError } from "../../io/file-errors.ts";
+import { type Temporary, temporaryFolderIn } from "../../io/temporary-files.ts";
 import { entryAt, foldersAbove, obstacleAbove } from "./safe-paths.ts";
 
 /**
@@ -20,12 +20,12 @@ import { entryAt, foldersAbove, obstacleAbove } from "./safe-paths.ts";
  */
 export function replaceFiles(root: string, removed: string[], written: string[], prepare: (to: string) => void): void {
   const undo: (() => void)[] = [];
-  let staging: string | undefined;
+  let staging: Temporary | undefined;
   let current = "";
   try {
     // Inside the work tree, since a rename cannot cross file systems.
-    const folder = mkdtempSync(join(root, ".carryon-"));
-    staging = folder;
+    staging = temporaryFolderIn(root);
+    const folder = staging.path;
     writeFileSync(join(folder, ".gitignore"), "*\n");
     prepare(join(folder, "new"));
     const backUp = (path: string): void => {
@@ -58,9 +58,10 @@ export function replaceFiles(root: string, removed: string[], written: string[],
     }
   } catch (error) {
     // If undoing fails too, the staging folder stays, with the old files in it.
+    staging?.keep();
     for (const step of undo.reverse()) step();
-    if (staging !== undefined) rmSync(staging, { recursive: true, force: true });
+    staging?.remove();
     throw fileError(error, "write", join(root, current));
   }
-  rmSync(staging, { recursive: true, force: true });
+  staging.remove();
 }

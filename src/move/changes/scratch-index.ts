@@ -1,7 +1,8 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { type Git, type GitOptions, splitAtNul } from "../../io/git.ts";
+import { temporaryFolderIn } from "../../io/temporary-files.ts";
 
 /** A file as git knows it: `100644`, `100755` or `120000` for a link, and the id of its content. */
 export interface IndexEntry {
@@ -52,11 +53,12 @@ export class ScratchIndex {
   }
 
   static use<Result>(git: Git, work: (index: ScratchIndex) => Result): Result {
-    const folder = mkdtempSync(join(tmpdir(), "carryon-index-"));
+    const temporary = temporaryFolderIn(tmpdir());
+    const folder = temporary.path;
     try {
       return work(new ScratchIndex(git, folder));
     } finally {
-      rmSync(folder, { recursive: true, force: true });
+      temporary.remove();
     }
   }
 

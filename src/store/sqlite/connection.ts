@@ -1,21 +1,30 @@
 import { closeSync, openSync } from "node:fs";
 import { dirname } from "node:path";
 import { errorCode, fileError } from "../../io/file-errors.ts";
+import { statOf } from "../../io/read-files.ts";
 import { type Database, openDatabase, openReadOnly, type Row, type SqlValue, type Statement } from "../../io/sqlite.ts";
 import { makeFolder } from "../../io/write-files.ts";
 import { CarryonError, messageOf } from "../../log/errors.ts";
 import { archiveDamaged } from "../errors.ts";
+import { execWhenUnlocked, withSafeJournal } from "./journal-mode.ts";
 import { formatVersion, MIGRATIONS, migrate } from "./migrations.ts";
 
 export const IN_MEMORY = ":memory:";
+/** Spills to a file that has no name, so not even a kill leaves it behind. */
+export const TEMPORARY = "";
+export const PAGE_BYTES = 8192;
+/** With auto_vacuum the file notes each page's parent, by which a repair finds the pages below a lost one. */
+export const FILE_LAYOUT = `PRAGMA page_size = ${PAGE_BYTES}; PRAGMA auto_vacuum = INCREMENTAL`;
 
-function explain(error: unknown, path: string, doing: "read" | "write"): unknown {
+const DAMAGE = /malformed|not a database|corrupt|vtable constructor failed|(unsupported|invalid fts5) file format/;
+
+export function explain(error: unknown, path: string, doing: "read" | "write"): unknown {
   if (error instanceof CarryonError) return error;
   const message = messageOf(error);
   const like = (code: string): CarryonError => fileError(Object.assign(new Error(message), { code }), doing, path);
   if (/disk is full/.test(message)) return like("ENOSPC");
   if (/readonly database|unable to open database/.test(message)) return like("EACCES");
-  if (/malformed|not a database/.test(message)) return archiveDamaged(`${path} is not a whole SQLite database`);
+  if (DAMAGE.test(message)) return archiveDamaged(`${path} is not a whole SQLite database`);
   if (/disk I\/O error/.test(message)) {
     const remedy = "Check that the disk has free space and can be written, then run the command again.";
     return new CarryonError({
@@ -32,28 +41,17 @@ function explain(error: unknown, path: string, doing: "read" | "write"): unknown
   return /^E[A-Z]+$/.test(errorCode(error) ?? "") ? fileError(error, doing, path) : error;
 }
 
-// Switching a new file to WAL does not wait for a busy lock, as other statements do.
-function enterWalMode(database: Database): void {
-  for (let tries = 0; ; tries++) {
+/** A repair replaces the file, and a command that waited for its lock meanwhile has the old one open. */
+function openCurrent(path: string, open: (path: string) => Database): Database {
+  for (;;) {
+    const before = statOf(path)?.ino;
     try {
-      return database.exec("PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL");
+      const database = open(path);
+      if (statOf(path)?.ino === before) return database;
+      database.close();
     } catch (error) {
-      if (tries === 200 || !/locked/.test(messageOf(error))) throw error;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 25);
+      if (statOf(path)?.ino === before) throw error;
     }
-  }
-}
-
-/** A backup that VACUUM INTO made has no write-ahead log. It works without one, so a reader is not waited for. */
-function returnToWalMode(connection: Connection): void {
-  const { database } = connection;
-  const timeout = Number(connection.get("PRAGMA busy_timeout")?.timeout);
-  try {
-    database.exec("PRAGMA busy_timeout = 0; PRAGMA journal_mode = WAL");
-  } catch (error) {
-    if (!/locked/.test(messageOf(error))) throw error;
-  } finally {
-    database.exec(`PRAGMA busy_timeout = ${timeout}`);
   }
 }
 
@@ -77,17 +75,21 @@ export class Connection {
   static open(path: string): Connection {
     let connection: Connection | undefined;
     try {
-      if (path !== IN_MEMORY) {
+      const isFile = path !== IN_MEMORY && path !== TEMPORARY;
+      if (isFile) {
         makeFolder(dirname(path));
         createPrivately(path);
       }
-      connection = new Connection(path, openDatabase(path));
-      const { database } = connection;
+      const opened = (connection = new Connection(path, openCurrent(path, openDatabase)));
+      const { database } = opened;
       const version = formatVersion(database, path);
-      if (version === 0) enterWalMode(database);
+      if (version === 0) execWhenUnlocked(database, FILE_LAYOUT);
       database.exec("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON");
-      if (version < MIGRATIONS.length) connection.transaction(() => migrate(database));
-      if (connection.get("PRAGMA journal_mode")?.journal_mode === "delete") returnToWalMode(connection);
+      const upgrade = (): void => {
+        if (version < MIGRATIONS.length) opened.transaction(() => migrate(database));
+      };
+      if (isFile) withSafeJournal(database, path, version === 0, upgrade);
+      else upgrade();
       return connection;
     } catch (error) {
       connection?.close();
@@ -95,11 +97,12 @@ export class Connection {
     }
   }
 
-  /** Undefined when the database is new or needs an upgrade, which only `open` can do. */
+  /** Undefined when the database is new, or needs an upgrade or a rollback, which only `open` can do. */
   static openReadOnly(path: string): Connection | undefined {
     let database: Database | undefined;
     try {
-      database = openReadOnly(path);
+      if (statOf(`${path}-journal`)?.size) return undefined;
+      database = openCurrent(path, openReadOnly);
       if (formatVersion(database, path) === MIGRATIONS.length) return new Connection(path, database, true);
       database.close();
       return undefined;
@@ -174,6 +177,7 @@ export class Connection {
     if (this.#closed) return;
     this.#closed = true;
     if (this.#wrote) this.#emptyLog();
+    this.#statements.clear();
     this.database.close();
   }
 

@@ -1,18 +1,19 @@
 import { randomBytes } from "node:crypto";
 import { type ArchiveStore, type Forgetting, type Forgotten, NOTHING_FORGOTTEN } from "../archive.ts";
-import { macOf, fingerprintFinder, fingerprintText } from "../scrub/finders.ts";
+import { macOf, fingerprintFinder, fingerprintText, type TextFingerprint } from "../scrub/finders.ts";
 import { Scrubber } from "../scrub/scrubber.ts";
 import type { Commit } from "../store.ts";
 import type { Scope } from "./session-rows.ts";
 
 const sessionMac = (key: Buffer, id: string): string => macOf(key, `session\0${id}`);
 
-const selectTexts = ({ db, tenant }: Scope): ReturnType<Forgetting["texts"]> =>
+const selectTexts = ({ db, tenant }: Scope, isPending = false): ReturnType<Forgetting["texts"]> =>
   db
     .all(
       `SELECT length, sieve, mac, coalesce(f.key, lower(hex(forgetting.key))) AS key, f.key IS NULL AS own
-       FROM forgotten f JOIN forgetting USING (tenant) WHERE tenant = ? AND length IS NOT NULL`,
+       FROM forgotten f JOIN forgetting USING (tenant) WHERE tenant = ? AND length IS NOT NULL AND is_pending = ?`,
       tenant,
+      Number(isPending),
     )
     .map((row) => ({
       key: String(row.key),
@@ -53,23 +54,37 @@ export function forgettingOn(scope: Scope, openInMemory: () => ArchiveStore & { 
   const { db, tenant } = scope;
   const isSweepDue = (): boolean => !!db.get("SELECT 1 FROM forgetting WHERE tenant = ? AND swept < erasures", tenant);
 
-  /** Counts an erasure, and returns the key for its hashes. */
-  function beginErasure(): Buffer {
-    const sql = `INSERT INTO forgetting (tenant, key, erasures) VALUES (?, ?, 1)
-                 ON CONFLICT DO UPDATE SET erasures = erasures + 1 RETURNING key`;
-    return Buffer.from(db.get(sql, tenant, randomBytes(32))?.key as Uint8Array);
+  /** Adds to the count of erasures, and returns the key for their hashes. */
+  function beginErasure(count = 1): Buffer {
+    const sql = `INSERT INTO forgetting (tenant, key, erasures) VALUES (?1, ?2, ?3)
+                 ON CONFLICT DO UPDATE SET erasures = erasures + ?3 RETURNING key`;
+    return Buffer.from(db.get(sql, tenant, randomBytes(32), count)?.key as Uint8Array);
+  }
+
+  function insertText({ mac, length, sieve }: TextFingerprint, key: string | null, isPending = false): void {
+    const sql = `INSERT INTO forgotten (tenant, mac, length, sieve, key, is_pending) VALUES (?, ?, ?, ?, ?, ?)
+                 ON CONFLICT DO UPDATE SET is_pending = is_pending AND excluded.is_pending`;
+    db.run(sql, tenant, mac, length, sieve, key, Number(isPending));
   }
 
   return {
     current: () => selectForgotten(scope),
     addText(text) {
-      const { mac, length, sieve } = fingerprintText(beginErasure(), text);
-      db.run("INSERT OR IGNORE INTO forgotten VALUES (?, ?, ?, ?, NULL)", tenant, mac, length, sieve);
+      const key = beginErasure();
+      insertText(typeof text === "string" ? fingerprintText(key, text) : text, null);
     },
+    addPendingText(text) {
+      const fingerprint = fingerprintText(beginErasure(0), text);
+      insertText(fingerprint, null, true);
+      return fingerprint;
+    },
+    pendingTexts: () => selectTexts(scope, true),
+    dropPendingText: ({ mac }) =>
+      void db.run("DELETE FROM forgotten WHERE tenant = ? AND mac = ? AND is_pending", tenant, mac),
     texts: () => selectTexts(scope),
-    addForeignText({ mac, length, sieve, key }) {
+    addForeignText(text) {
       beginErasure();
-      db.run("INSERT OR IGNORE INTO forgotten VALUES (?, ?, ?, ?, ?)", tenant, mac, length, sieve, key);
+      insertText(text, text.key);
     },
     addSessions(ids) {
       const key = beginErasure();

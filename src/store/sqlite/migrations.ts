@@ -2,10 +2,11 @@ import type { Database } from "../../io/sqlite.ts";
 import { CarryonError } from "../../log/errors.ts";
 import { newerFormat } from "../errors.ts";
 import { ARCHIVE_TABLES } from "./archive-tables.ts";
+import { RECOVERY_TABLES } from "./recovery-tables.ts";
 import { VAULT_TABLES } from "./vault-tables.ts";
 
 /** "CRYN", in the file's header. */
-const APPLICATION_ID = 0x4352594e;
+export const APPLICATION_ID = 0x4352594e;
 
 const VERSION_1 = `
   CREATE TABLE sessions (
@@ -125,7 +126,7 @@ const VERSION_2 = `
 `;
 
 /** Entry N takes a database from format version N to N + 1. A released entry never changes. */
-export const MIGRATIONS: readonly string[] = [VERSION_1 + ARCHIVE_TABLES, VERSION_2 + VAULT_TABLES];
+export const MIGRATIONS: readonly string[] = [VERSION_1 + ARCHIVE_TABLES, VERSION_2 + VAULT_TABLES + RECOVERY_TABLES];
 
 const pragma = (database: Database, name: string): number => Number(database.prepare(`PRAGMA ${name}`).get()?.[name]);
 

@@ -49,12 +49,14 @@ export function inserter(database: Database): (table: string, row: Row) => void 
 const FAULTS: [pattern: RegExp, code: string, remedy: string][] = [
   [/locked|busy/i, "database_busy", "Close its agent and run the command again."],
   [/disk is full/i, "disk_full", "Free some space and run the command again."],
-  [/readonly|unable to open/i, "permission_denied", "Check the owner and mode of that file and its folder."],
   [/malformed|not a database/i, "damaged_file", "Restore it from a backup, or try `sqlite3 FILE .recover` on a copy."],
   [/no such|constraint/i, "unknown_schema", "Check that this is an agent's database, and update Carryon."],
 ];
 
 export function databaseError(error: unknown, doing: "read" | "write", path: string): CarryonError {
+  if (!(error instanceof CarryonError) && /readonly|unable to open/i.test(messageOf(error))) {
+    return fileError(Object.assign(new Error(messageOf(error)), { code: "EACCES" }), doing, path);
+  }
   const fault = FAULTS.find(([pattern]) => pattern.test(messageOf(error)));
   if (!fault || error instanceof CarryonError) return fileError(error, doing, path);
   const message = `Cannot ${doing} ${path}: ${messageOf(error)}.${doing === "write" ? " Nothing was changed." : ""}`;

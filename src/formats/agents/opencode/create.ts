@@ -1,9 +1,9 @@
-import { randomBytes } from "node:crypto";
 import { linkSync, renameSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
 import { errorCode, fileError } from "../../../io/file-errors.ts";
 import { statOf } from "../../../io/read-files.ts";
 import type { Database } from "../../../io/sqlite.ts";
+import { temporaryIn } from "../../../io/temporary-files.ts";
 import { makeFolder, removeQuietly } from "../../../io/write-files.ts";
 import { changing, inserter, tablesOf } from "../common/database.ts";
 import type { TableRow } from "./dump.ts";
@@ -82,17 +82,17 @@ export function changingOrCreating<T>(
     return work(database);
   };
   if (statOf(path)) return changing(path, prepared);
-  const draft = join(dirname(path), `.carryon-${randomBytes(6).toString("hex")}.tmp`);
+  const draft = temporaryIn(dirname(path));
   try {
     makeFolder(dirname(path));
-    writeFileSync(draft, "", { flag: "wx", mode: 0o600 });
-    const result = changing(draft, prepared);
+    writeFileSync(draft.path, "", { flag: "wx", mode: 0o600 });
+    const result = changing(draft.path, prepared);
     // SQLite would replay a deleted database's log into the new one.
     if (!statOf(path)) for (const ending of ["-wal", "-shm"]) removeQuietly(path + ending);
-    return publish(draft, path) ? result : changing(path, prepared);
+    return publish(draft.path, path) ? result : changing(path, prepared);
   } catch (error) {
     throw fileError(error, "write", path);
   } finally {
-    removeQuietly(draft);
+    draft.remove();
   }
 }

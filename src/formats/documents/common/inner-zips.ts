@@ -1,9 +1,10 @@
 // OpenAI's Privacy Portal sends a zip of zips, with the chats in one and their files in others.
-import { createWriteStream, mkdtempSync, rmSync } from "node:fs";
+import { createWriteStream } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { fileError } from "../../../io/file-errors.ts";
+import { temporaryFolderIn } from "../../../io/temporary-files.ts";
 import { CarryonError } from "../../../log/errors.ts";
 import type { Container, Member } from "./container.ts";
 import { bomb, isBomb, MAX_MEMBERS, openZip } from "./zip.ts";
@@ -14,9 +15,8 @@ const MAX_INNER_ZIPS = 200;
 /** A zip is read from its end, so one inside another needs a copy on the disk. It has no name once it is open. */
 async function openInner(member: Member, name: string): Promise<Container> {
   if (member.path !== undefined) return openZip(member.path, name);
-  const folder = mkdtempSync(join(tmpdir(), "carryon-"));
+  const { path: folder, remove } = temporaryFolderIn(tmpdir());
   const copy = join(folder, "inner.zip");
-  const remove = (): void => rmSync(folder, { recursive: true, force: true });
   try {
     await pipeline(member.chunks(), createWriteStream(copy, { mode: 0o600 }));
     const zip = await openZip(copy, name);
