@@ -6,9 +6,10 @@ import type { Reader } from "../sessions/readers.ts";
 import type { ArchiveDatabase } from "../store/archive.ts";
 import { packLines } from "../store/event-blocks.ts";
 import type { IndexUpdate } from "../store/search-index.ts";
-import type { EventBlock, NewSession, ReadingInfo, SourceSave } from "../store/store.ts";
+import type { EventBlock, NewSession, ReadingInfo, SourceSave, StoredRestart } from "../store/store.ts";
 import { additionsTo } from "./reading-diff.ts";
 import { indexUpdate } from "./search/entries.ts";
+import type { SourceText } from "./source-text.ts";
 
 export type SourcePlan = Omit<SourceSave, "session">;
 
@@ -35,6 +36,9 @@ export interface ReadingDetails {
   readerVersion: number;
   damage?: Damage[];
   bookkeeping?: Record<string, number>;
+  storedRestart?: StoredRestart;
+  /** Lets the stored lines refer to the source in place of repeating it. */
+  sourceText?: SourceText;
 }
 
 /** Where the lines of a reading go: after those of `onto`, or into a new reading that follows `newest`. */
@@ -49,7 +53,7 @@ export const storedEvents = (archive: ArchiveDatabase, id: string, reading: Read
 export function planReading(
   row: NewSession,
   { newest, onto }: ReadingTarget,
-  { artifacts, readerVersion, damage = [], bookkeeping = {} }: ReadingDetails,
+  { artifacts, readerVersion, damage = [], bookkeeping = {}, storedRestart, sourceText }: ReadingDetails,
   events: Event[],
   exactLines?: string[],
 ): ReadingPlan {
@@ -61,12 +65,13 @@ export function planReading(
     for (const [index, event] of events.entries()) {
       const line = exactLines?.[index] ?? lineOf(event);
       head = extendHead(head, [line]);
+      sourceText?.seek(event);
       yield line;
     }
   }
-  const blocks = packLines(lines(), before + 1);
+  const blocks = packLines(lines(), before + 1, sourceText?.matcher);
   return {
-    info: { number, readerVersion, count: before + events.length, head, damage, bookkeeping },
+    info: { number, readerVersion, count: before + events.length, head, damage, bookkeeping, restart: storedRestart },
     blocks,
     index: indexUpdate(number, events, (hash) => artifacts.get(hash), row.cwd),
   };
@@ -79,9 +84,10 @@ export function planNextReading(
   { readerVersion }: Reader,
   read: Reading,
   sameSourceAs: number | undefined,
+  ofSource: Pick<ReadingDetails, "storedRestart" | "sourceText"> = {},
 ): ReadingPlan {
   const { id } = row.header;
-  const facts = { ...read, readerVersion };
+  const facts = { ...read, readerVersion, ...ofSource };
   const newest = archive.readings(id).at(-1);
   const mayExtend = newest && newest.sourceVersion === sameSourceAs && newest.readerVersion === readerVersion;
   const additions = mayExtend && additionsTo(storedEvents(archive, id, newest), read.events);

@@ -29,9 +29,10 @@ export function holdsAll(stored: Event[], events: Event[]): boolean {
 
 /**
  * The events to append so that a stored reading matches `events`: new ones, and revisions of changed ones. Undefined if
- * a thread lost or reordered events, which appending cannot express.
+ * a thread lost or reordered events, which appending cannot express. If both are only the end of a
+ * reading, `count` is the length of the stored one.
  */
-export function additionsTo(stored: Event[], events: Event[]): Event[] | undefined {
+export function additionsTo(stored: Event[], events: Event[], count = stored.length): Event[] | undefined {
   const waiting = new Map<string | undefined, Event[]>();
   for (const event of [...latestOf(stored).values()].reverse()) {
     const thread = waiting.get(event.thread) ?? [];
@@ -41,7 +42,7 @@ export function additionsTo(stored: Event[], events: Event[]): Event[] | undefin
   const revised = new Set(events.map(({ supersedes }) => supersedes));
   const additions: Event[] = [];
   for (const event of events) {
-    const seq = stored.length + additions.length + 1;
+    const seq = count + additions.length + 1;
     const known = waiting.get(event.thread)?.pop();
     if (!known) additions.push({ ...event, seq });
     else if (known.id !== event.id || known.type !== event.type || known.parent !== event.parent) return undefined;

@@ -33,6 +33,14 @@ export interface Damage {
   detail: string;
 }
 
+/** A line of a source's main file from which `Agent.readFrom` can read on, and the plain JSON that it needs for that. */
+export interface Restart {
+  line: number;
+  /** The number of events before that line's. */
+  events: number;
+  state: object;
+}
+
 /** What one reader made of one source. */
 export interface Reading {
   summary: Summary;
@@ -43,6 +51,7 @@ export interface Reading {
   bookkeeping: Record<string, number>;
   /** The mode that its main thread was last in, if the source tells. */
   mode?: PermissionMode;
+  restart?: Restart;
 }
 
 /** Lets a caller bound the memory of a huge reading by shrinking events and artifacts as they arrive. */
@@ -59,6 +68,7 @@ const MAX_KEPT_EVENTS = 5_000_000;
 export class ReadingBuilder {
   readonly events: Event[] = [];
   mode: PermissionMode | undefined;
+  restart: Restart | undefined;
   readonly #idFor = eventIds();
   readonly #artifacts: Artifacts = new Map();
   readonly #damage: Damage[] = [];
@@ -128,6 +138,7 @@ export class ReadingBuilder {
       damage: this.#damage,
       bookkeeping: Object.fromEntries(this.#bookkeeping),
       mode: this.mode,
+      restart: this.restart,
     };
   }
 

@@ -54,8 +54,10 @@ export interface ArchiveDatabase {
   /** Oldest first. */
   readings(id: string): ReadingInfo[];
   lines(id: string, chain: number, afterSeq?: number): string[];
-  /** The block that holds event number `seq`, or else the next block. */
+  /** The block that holds event number `seq`, or else the next block. It needs no source, and may be uncompressed. */
   block(id: string, chain: number, seq: number): EventBlock | undefined;
+  /** One event's line. It is read at once, and only then unpacked, on another core. */
+  line(id: string, chain: number, seq: number): Promise<string | undefined>;
   /** The versions that the session should have, oldest first. */
   sourceVersions(id: string): number[];
   /** The files of a version, by default the newest, without their bytes. */

@@ -1,27 +1,64 @@
-import { compress, decompress, decompressAsync } from "./compression.ts";
+import { compress, decompress, decompressAsync, uncompressed, WITH_REFERENCES } from "./compression.ts";
+import { expand, placesIn, type SourceMatcher } from "./source-references.ts";
 import type { EventBlock, LineRange } from "./store.ts";
 
 /** The journal's chain. Each reading is the chain with its own number. */
 export const JOURNAL = 0;
 
-const BLOCK_CHARACTERS = 256 * 1024;
+const BLOCK_BYTES = 256 * 1024;
+const LINE_FEED = 0x0a;
 
-export function packLines(lines: Iterable<string>, firstSeq: number): EventBlock[] {
+// A block with references is its tag, the number of source blocks, their hashes, and then an ordinary block.
+const HASH_BYTES = 32;
+/** One more line adds at most the matcher's window, which keeps the number below 128. */
+const ENOUGH_SOURCE_BLOCKS = 64;
+export const MAX_HEADER_BYTES = 2 + 128 * HASH_BYTES;
+
+const withHeader = (hashes: string[], rest: Uint8Array): Buffer =>
+  Buffer.concat([Buffer.of(WITH_REFERENCES, hashes.length), Buffer.from(hashes.join(""), "hex"), rest]);
+
+/** The hashes of the source blocks that a stored block refers to. */
+export function sourcesOf(data: Uint8Array): string[] {
+  if (data[0] !== WITH_REFERENCES) return [];
+  const hashes = Buffer.from(data.subarray(2, 2 + (data[1] ?? 0) * HASH_BYTES));
+  return hashes.toString("hex").match(/.{64}/g) ?? [];
+}
+
+const afterHeader = (data: Uint8Array): Uint8Array =>
+  data[0] === WITH_REFERENCES ? data.subarray(2 + (data[1] ?? 0) * HASH_BYTES) : data;
+
+/** The same block, referring to other source blocks that start with the same bytes. */
+export const withSources = (data: Uint8Array, hashes: string[]): Buffer => withHeader(hashes, afterHeader(data));
+
+/** A stored block that needs no source. It is not compressed again. */
+export function withoutReferences(data: Uint8Array, sourceBytes: (hash: string) => Uint8Array | undefined): Uint8Array {
+  if (data[0] !== WITH_REFERENCES) return data;
+  return uncompressed(expand(decompress(afterHeader(data)), sourcesOf(data).map(sourceBytes)));
+}
+
+/** With a `matcher`, only the archive that holds its source blocks can unpack the result. */
+export function packLines(lines: Iterable<string>, firstSeq: number, matcher?: SourceMatcher): EventBlock[] {
   const blocks: EventBlock[] = [];
-  let batch: string[] = [];
+  let batch: Uint8Array[] = [];
+  let hashes: string[] = [];
   let size = 0;
   let seq = firstSeq;
   const flush = (): void => {
     if (batch.length === 0) return;
-    blocks.push({ firstSeq: seq, count: batch.length, data: compress(Buffer.from(batch.join("\n"))) });
+    const data = compress(Buffer.concat(batch).subarray(0, -1));
+    blocks.push({ firstSeq: seq, count: batch.length, data: hashes.length > 0 ? withHeader(hashes, data) : data });
     seq += batch.length;
     batch = [];
+    hashes = [];
     size = 0;
   };
   for (const line of lines) {
-    batch.push(line);
-    size += line.length;
-    if (size >= BLOCK_CHARACTERS) flush();
+    const bytes = Buffer.from(`${line}\n`);
+    size += bytes.length;
+    const length = matcher?.shorten(bytes.subarray(0, -1), hashes) ?? bytes.length - 1;
+    bytes[length] = LINE_FEED;
+    batch.push(bytes.subarray(0, length + 1));
+    if (size >= BLOCK_BYTES || hashes.length >= ENOUGH_SOURCE_BLOCKS) flush();
   }
   flush();
   return blocks;
@@ -37,7 +74,10 @@ export const eventBlockOf = (row: Record<string, unknown>): EventBlock => ({
 });
 
 /** The lines after `after` in these blocks, which follow each other. */
-export function linesAfter(blocks: EventBlock[], { after = 0, limit, maxBytes = Infinity }: LineRange): string[] {
+export function linesAfter(
+  blocks: Iterable<EventBlock>,
+  { after = 0, limit, maxBytes = Infinity }: LineRange,
+): string[] {
   const lines: string[] = [];
   let bytes = 0;
   for (const { firstSeq, data } of blocks) {
@@ -51,14 +91,26 @@ export function linesAfter(blocks: EventBlock[], { after = 0, limit, maxBytes = 
   return lines;
 }
 
-/** One of a block's lines, without decoding the others. */
-export async function lineIn({ firstSeq, data }: EventBlock, seq: number): Promise<string | undefined> {
-  const bytes = await decompressAsync(data);
-  for (let start = 0, at = firstSeq; start <= bytes.length; at++) {
-    const newline = bytes.indexOf(0x0a, start);
-    const end = newline === -1 ? bytes.length : newline;
-    if (at === seq) return bytes.toString("utf8", start, end);
-    start = end + 1;
+/** One of a stored block's lines, without decoding the others. `sources` are the stored source blocks, by hash. */
+export async function lineIn(
+  { firstSeq, data }: EventBlock,
+  seq: number,
+  sources = new Map<string, Uint8Array | undefined>(),
+): Promise<string | undefined> {
+  const bytes = await decompressAsync(afterHeader(data));
+  let start = 0;
+  for (let at = firstSeq; at < seq; at++) {
+    start = bytes.indexOf(LINE_FEED, start) + 1;
+    if (start === 0) return undefined;
   }
-  return undefined;
+  if (seq < firstSeq) return undefined;
+  const end = bytes.indexOf(LINE_FEED, start);
+  const line = bytes.subarray(start, end === -1 ? undefined : end);
+  if (data[0] !== WITH_REFERENCES) return line.toString();
+  const needed = placesIn(line);
+  const unpacking = sourcesOf(data).map(async (hash, place) => {
+    const stored = needed.has(place) ? sources.get(hash) : undefined;
+    return stored && decompressAsync(stored);
+  });
+  return expand(line, await Promise.all(unpacking)).toString();
 }

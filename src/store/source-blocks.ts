@@ -17,7 +17,7 @@ export function covers(files: PackedFile[], earlier: PackedFile[]): boolean {
   return earlier.every(({ path, size }) => (sizes.get(path) ?? -1) >= size);
 }
 
-function* blocksOf(file: SourceFile): Generator<Uint8Array> {
+export function* blocksOf(file: SourceFile): Generator<Uint8Array> {
   let rest: Uint8Array = new Uint8Array(0);
   for (const chunk of file.chunks()) {
     rest = rest.length === 0 ? chunk : Buffer.concat([rest, chunk]);
@@ -79,12 +79,15 @@ export function unpackSource({ format, files, blocks }: PackedSource): Source {
   return { format, files: [main, ...others] };
 }
 
-export function archivedSource({ archive }: ArchiveStore, session: string, version?: number): Source | undefined {
+export function packedSource({ archive }: ArchiveStore, session: string, version?: number): PackedSource | undefined {
   // Between two separate reads, a source that grew could have its last block replaced.
   return archive.snapshot(() => {
     const stored = archive.sourceFiles(session, version);
-    return (
-      stored && unpackSource({ ...stored, blocks: archive.sourceBlocks(session, new Set(hashesOf(stored.files))) })
-    );
+    return stored && { ...stored, blocks: archive.sourceBlocks(session, new Set(hashesOf(stored.files))) };
   });
+}
+
+export function archivedSource(store: ArchiveStore, session: string, version?: number): Source | undefined {
+  const packed = packedSource(store, session, version);
+  return packed && unpackSource(packed);
 }

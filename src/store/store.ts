@@ -165,6 +165,18 @@ export interface EventBlock {
   data: Uint8Array;
 }
 
+/** Where a reading of a file that grows can be taken up again. */
+export interface StoredRestart {
+  /** The byte of the main file to read from, and the size that the file had. */
+  offset: number;
+  size: number;
+  /** Digests of the other files, and of the ids of the main thread's events from there on. */
+  sideFiles: string;
+  ids: string;
+  /** The reader's own. */
+  state: object;
+}
+
 export interface ReadingInfo {
   /** From 1, in the order made. */
   number: number;
@@ -176,6 +188,7 @@ export interface ReadingInfo {
   head: string;
   damage: Damage[];
   bookkeeping: Record<string, number>;
+  restart?: StoredRestart;
 }
 
 export interface ReadingSave {

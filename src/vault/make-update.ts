@@ -3,7 +3,7 @@ import { agentNamed } from "../formats/agents/registry.ts";
 import { digestOf, extendHead, firstHead } from "../log/chain.ts";
 import { sha256 } from "../log/ids.ts";
 import type { ArchiveDatabase } from "../store/archive.ts";
-import { compress } from "../store/compression.ts";
+import { compress, compressed } from "../store/compression.ts";
 import { archiveDamaged } from "../store/errors.ts";
 import { JOURNAL, packLines, unpackLines } from "../store/event-blocks.ts";
 import type { ReadingInfo, SessionRecord } from "../store/store.ts";
@@ -29,7 +29,7 @@ function blocksAfter({ archive, record }: Job, reading: ReadingInfo, start: Chai
     if (block.firstSeq !== count + 1) return undefined;
     head = extendHead(head, unpackLines(block.data));
     count += block.count;
-    blocks.push(block.data);
+    blocks.push(compressed(block.data));
   }
   return head === reading.head ? blocks : undefined;
 }

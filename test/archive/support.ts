@@ -9,6 +9,7 @@ import { isZstd, unzstd } from "../../src/io/zstd.ts";
 import { sessionIdFor } from "../../src/log/ids.ts";
 import { archivePath, dataFolder, withWorkspace } from "../../src/sessions/workspace.ts";
 import { decompress } from "../../src/store/compression.ts";
+import { withoutReferences } from "../../src/store/event-blocks.ts";
 
 export function write(path, content) {
   mkdirSync(dirname(path), { recursive: true });
@@ -79,9 +80,12 @@ export function tracesOf(machine, text) {
   const traces = filesUnder(dataFolder(machine)).filter((path) => readFileSync(path).includes(text));
   const database = openDatabase(archivePath(machine));
   const blocks = new Map();
-  for (const table of ["event_blocks", "artifacts", "source_blocks"]) {
+  for (const table of ["source_blocks", "artifacts", "event_blocks"]) {
     for (const { hash, data } of database.prepare(`SELECT * FROM ${table}`).all()) {
-      blocks.set(hash, decompress(data));
+      blocks.set(
+        hash,
+        decompress(table === "event_blocks" ? withoutReferences(data, (each) => blocks.get(each)) : data),
+      );
       if (blocks.get(hash).includes(text)) traces.push(table);
     }
   }

@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { tombstoneOf } from "../../src/log/chain.ts";
 import { archivePath } from "../../src/sessions/workspace.ts";
 import { compress, decompress } from "../../src/store/compression.ts";
+import { withoutReferences } from "../../src/store/event-blocks.ts";
 import { carryon, carryonJson } from "../support/cli.ts";
 import { tempMachine } from "../support/home.ts";
 import { claudeSession, inArchive, problemsOf, synced } from "./support.ts";
@@ -15,11 +16,15 @@ async function archived() {
   return { machine, session };
 }
 
-const rewrite = (table, change) => (db) =>
+const rewrite = (table, change) => (db) => {
+  // Events that stand alone are not damaged along with their source.
+  const source = () => decompress(db.get("SELECT data FROM source_blocks").data);
+  db.run("UPDATE event_blocks SET data = ?", withoutReferences(db.get("SELECT data FROM event_blocks").data, source));
   db.run(
     `UPDATE ${table} SET data = ?`,
     compress(Buffer.from(change(decompress(db.get(`SELECT data FROM ${table}`).data).toString()))),
   );
+};
 const raise = (text) => text.replace("pay 10", "pay 99");
 
 test.each([

@@ -4,7 +4,7 @@ import { manifestError } from "../../formats/documents/claude-ai/manifest.ts";
 import { type Container, openFolder } from "../../formats/documents/common/container.ts";
 import { diskFile, entriesOf, statOf } from "../../io/read-files.ts";
 import { CarryonError, messageOf } from "../../log/errors.ts";
-import { agentOf, sampleOf, unknownFile } from "../../sessions/detect.ts";
+import { agentOf, isImportableName, sampleOf, unknownFile } from "../../sessions/detect.ts";
 import type { Workspace } from "../../sessions/workspace.ts";
 import { fromAgentFile, fromAgentFolder } from "./from-agent.ts";
 import { sessionsInBundle } from "./from-bundle.ts";
@@ -85,7 +85,7 @@ async function* fromLooseFiles(workspace: Workspace, folder: string, taken: Set<
   const hasZips = names.some(isZip);
   for (const name of names) {
     const path = join(folder, name);
-    if (!/^[^.].*\.(carryon|zip|jsonl?|zst|db)$/i.test(name) || taken.has(path)) continue;
+    if (name.startsWith(".") || !isImportableName(name) || taken.has(path)) continue;
     if (taken.size > 0 && /auth|cred/.test(name)) continue;
     yield* tryImport(importItemsIn(workspace, path), taken.size > 0 || (hasZips && name.startsWith("manifest-")));
   }

@@ -2,7 +2,6 @@ import { eventOf } from "../../log/chain.ts";
 import type { Event } from "../../log/types.ts";
 import { infoOfRecord, type SessionInfo } from "../../sessions/catalogue.ts";
 import type { ArchiveStore } from "../../store/archive.ts";
-import { lineIn } from "../../store/event-blocks.ts";
 import { inParallel } from "../../io/in-parallel.ts";
 import type { IndexMatch, SearchFilter } from "../../store/search-index.ts";
 import { normalPath, searchableOf } from "./entries.ts";
@@ -62,8 +61,7 @@ async function pageOf(store: ArchiveStore, options: SearchOptions, select: Selec
 /** Nothing, if it was erased a moment ago. */
 async function locate({ archive }: ArchiveStore, entry: IndexMatch): Promise<FoundEvent[]> {
   const record = archive.session(entry.session);
-  const block = archive.block(entry.session, entry.chain, entry.seq);
-  const line = block && (await lineIn(block, entry.seq));
+  const line = await archive.line(entry.session, entry.chain, entry.seq);
   const event = line === undefined ? undefined : eventOf(line);
   if (!record || !event || event.type === "erased") return [];
   return [{ session: infoOfRecord(record), event: { ...event, id: entry.event } }];

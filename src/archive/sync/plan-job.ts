@@ -2,19 +2,22 @@ import { posix } from "node:path";
 import type { Agent, FoundSession } from "../../formats/agents/common/agent.ts";
 import { requireAgent } from "../../formats/agents/registry.ts";
 import { messageOf } from "../../log/errors.ts";
+import type { Reading } from "../../log/reading.ts";
 import type { Source } from "../../log/source.ts";
 import { activityMs } from "../../sessions/activity.ts";
 import { agentOf, sampleOf, unknownFile } from "../../sessions/detect.ts";
-import { readSource, rowFor } from "../../sessions/load.ts";
+import { rowFor } from "../../sessions/load.ts";
 import { readerFor } from "../../sessions/readers.ts";
 import { scrubReading, scrubSource } from "../../sessions/scrub.ts";
 import type { Workspace } from "../../sessions/workspace.ts";
-import type { ArchiveStore } from "../../store/archive.ts";
-import { archivedSource, covers, packSource } from "../../store/source-blocks.ts";
-import type { PackedFile } from "../../store/store.ts";
+import type { ArchiveStore, Forgotten } from "../../store/archive.ts";
+import { archivedSource, covers, packedSource, packSource, unpackSource } from "../../store/source-blocks.ts";
+import type { NewSession, PackedFile, PackedSource } from "../../store/store.ts";
 import { planBasis } from "../commit.ts";
-import { planNextReading, type SavePlan } from "../plan.ts";
+import { planNextReading, planReading, type SavePlan } from "../plan.ts";
+import { blockBytesIn, held, readPacked } from "../source-text.ts";
 import { skipFingerprint, type SyncJob } from "./job.ts";
+import { readAppended, restartOf } from "./read-appended.ts";
 
 export type JobOutcome =
   | { kind: "added" | "updated" | "unchanged"; plan: SavePlan }
@@ -27,15 +30,15 @@ function plannedAs(store: ArchiveStore, plan: SavePlan, hasNewBytes: boolean): J
   return { kind: isFirst ? "added" : hasNewBytes || plan.reading?.blocks.length ? "updated" : "unchanged", plan };
 }
 
-const stemOf = ({ path }: { path: string }): string => posix.basename(path, ".zst");
-
 /** Agents often delete side files of tool output before the session. The archived copies then stay in the source. */
 async function withVanishedFiles(
   store: ArchiveStore,
   id: string,
+  agent: Agent,
   source: Source,
   earlier: PackedFile[],
 ): Promise<Source> {
+  const stemOf = ({ path }: { path: string }): string => posix.basename(agent.uncompressedPath?.(path) ?? path);
   const present = new Set(source.files.map(stemOf));
   const [main] = source.files;
   if (earlier[0]?.path !== main.path || earlier.every((file) => present.has(stemOf(file)))) return source;
@@ -49,6 +52,53 @@ function refuseIfForeign(agent: Agent, { path }: FoundSession): void {
   if (agent.storageOf(path) !== "lines") return;
   const sample = sampleOf(path);
   if (sample.records.length === 0 && sample.text.trim() !== "" && !agentOf(sample)) throw unknownFile(sample);
+}
+
+interface PackedJob {
+  store: ArchiveStore;
+  id: string;
+  agent: Agent;
+  found: FoundSession;
+  forgotten: Forgotten;
+  source: Source;
+  packed: PackedSource;
+}
+
+type ReadPlan = Required<Pick<SavePlan, "row" | "reading" | "artifacts">>;
+
+const rowOf = ({ store, agent, found }: PackedJob, read: Reading): Promise<NewSession> =>
+  rowFor(store, agent.name, { ...read.summary, nativeId: found.nativeId }, activityMs(read) ?? found.updatedMs);
+
+async function planAppended(job: PackedJob, grewFrom: number | undefined): Promise<ReadPlan | undefined> {
+  const { store, id, agent, forgotten, source, packed } = job;
+  const newest = store.archive.readings(id).at(-1);
+  if (!newest || newest.sourceVersion !== grewFrom || forgotten.scrubber) return undefined;
+  const appended = readAppended(agent, newest, packed.files, blockBytesIn(store, id, source, packed));
+  if (!appended) return undefined;
+  const { read, details, additions } = appended;
+  // A record may reuse an earlier one's id, and its event then needs another.
+  const taken = additions.length > 0 ? store.archive.index.positions(id, newest.count) : {};
+  if (additions.some((event) => Object.hasOwn(taken, event.id))) return undefined;
+  const row = await rowOf(job, read);
+  // A sub-agent may have worked on after the last turn.
+  const { updatedAt = "" } = store.archive.session(id) ?? {};
+  if (updatedAt > row.updatedAt) row.updatedAt = updatedAt;
+  return { row, reading: planReading(row, { newest, onto: newest }, details, additions), artifacts: read.artifacts };
+}
+
+async function planWhole(job: PackedJob, grewFrom: number | undefined): Promise<ReadPlan> {
+  const { store, id, agent, forgotten, source, packed } = job;
+  const { sourceText, read: unscrubbed } = readPacked(
+    agent,
+    source,
+    packed.files,
+    blockBytesIn(store, id, source, packed),
+  );
+  const read = scrubReading(forgotten, unscrubbed);
+  const row = await rowOf(job, read);
+  const storedRestart = forgotten.scrubber ? undefined : restartOf(read, packed.files, source.files[0].chunks());
+  const reading = planNextReading(store.archive, row, agent, read, grewFrom, { sourceText, storedRestart });
+  return { row, reading, artifacts: read.artifacts };
 }
 
 async function planLive(
@@ -65,17 +115,17 @@ async function planLive(
     return { kind: "no-session", mark: skipFingerprint(found.fingerprint, agent.readerVersion) };
   }
   const earlier = store.archive.sourceFiles(id);
-  const scrubbed = scrubSource(forgotten, agent.open(found, machine));
-  const source = await withVanishedFiles(store, id, scrubbed.source, earlier?.files ?? []);
+  const scrubbed = scrubSource(forgotten, held(agent.open(found, machine)));
+  const source = await withVanishedFiles(store, id, agent, scrubbed.source, earlier?.files ?? []);
   const packing = await packSource(source, earlier?.files);
-  const read = scrubReading(forgotten, readSource(agent, source));
-  const updatedMs = activityMs(read) ?? found.updatedMs;
-  const row = await rowFor(store, agent.name, { ...read.summary, nativeId: found.nativeId }, updatedMs);
   // Database rows change in place, so for a database the events show whether the session only grew.
   const mayHaveGrown =
     packing.onlyGrew ||
     (agent.storageOf(found.path) === "database" && covers(packing.source.files, earlier?.files ?? []));
-  const reading = planNextReading(store.archive, row, agent, read, mayHaveGrown ? earlier?.version : undefined);
+  const job = { store, id, agent, found, forgotten, source, packed: packing.source };
+  const { row, reading, artifacts } =
+    (packing.onlyGrew && (await planAppended(job, earlier?.version))) ||
+    (await planWhole(job, mayHaveGrown ? earlier?.version : undefined));
   const isExtended = reading.info.number === store.archive.readings(id).length;
   const plan: SavePlan = {
     row,
@@ -88,7 +138,7 @@ async function planLive(
       altered: scrubbed.altered,
     },
     reading,
-    artifacts: read.artifacts,
+    artifacts,
   };
   return plannedAs(store, plan, packing.source.blocks.size > 0);
 }
@@ -97,14 +147,21 @@ async function planArchived(store: ArchiveStore, id: string): Promise<JobOutcome
   const basis = planBasis(store.archive, id);
   const forgotten = store.archive.forgetting.current();
   const record = await store.session(id);
-  const source = archivedSource(store, id);
-  const reader = source && (await readerFor(source.format));
-  if (!record || !source || !reader) return { kind: "skipped" };
-  const read = scrubReading(forgotten, readSource(reader, source));
+  const packed = packedSource(store, id);
+  const reader = packed && (await readerFor(packed.format));
+  if (!record || !packed || !reader) return { kind: "skipped" };
+  const source = held(unpackSource(packed));
+  const { sourceText, read: unscrubbed } = readPacked(
+    reader,
+    source,
+    packed.files,
+    blockBytesIn(store, id, source, packed),
+  );
+  const read = scrubReading(forgotten, unscrubbed);
   const { title = record.title, cwd = record.cwd } = read.summary;
   const updatedAt = new Date(activityMs(read) ?? record.updatedAt).toISOString();
   const row = { header: record.header, family: record.family, updatedAt, title, cwd };
-  const reading = planNextReading(store.archive, row, reader, read, record.source?.version);
+  const reading = planNextReading(store.archive, row, reader, read, record.source?.version, { sourceText });
   return plannedAs(store, { row, basis, reading, artifacts: read.artifacts }, false);
 }
 

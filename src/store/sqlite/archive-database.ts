@@ -1,10 +1,11 @@
 import { extendHead, firstHead, headerLine } from "../../log/chain.ts";
 import type { ArchiveDatabase, ArchiveStore } from "../archive.ts";
-import { eventBlockOf, JOURNAL, packLines } from "../event-blocks.ts";
+import { JOURNAL, packLines } from "../event-blocks.ts";
 import { insertArtifacts, releaseArtifacts, selectArtifact } from "./artifact-rows.ts";
 import { deleteSession, insertBlocks, insertReading, selectLines, selectReadings, updateName } from "./event-rows.ts";
 import { sessionIds } from "./export-rows.ts";
 import { forgettingOn } from "./forgotten-rows.ts";
+import { selectBlock, selectLine } from "./referring-blocks.ts";
 import { columnUpdates, replaceChain, replaceSource } from "./scrub-rows.ts";
 import { searchIndexOn } from "./search-index.ts";
 import { ensureSession, keyOf, type Scope, selectSession, updateListing } from "./session-rows.ts";
@@ -17,7 +18,6 @@ const CHANGE_STAMP = `
   SELECT key, s.version, source_version, fingerprint,
     (SELECT info ->> 'head' FROM readings WHERE session = key ORDER BY number DESC LIMIT 1) AS reading
   FROM sessions s LEFT JOIN sources f ON f.session = key AND f.version = source_version WHERE tenant = ? AND id = ?`;
-const BLOCK = "SELECT * FROM event_blocks WHERE session = ? AND chain = ? AND last_seq >= ? ORDER BY last_seq LIMIT 1";
 
 export function archiveOn(scope: Scope, openInMemory: () => ArchiveStore & { scope: Scope }): ArchiveDatabase {
   const { db, tenant } = scope;
@@ -48,7 +48,8 @@ export function archiveOn(scope: Scope, openInMemory: () => ArchiveStore & { sco
     changeStamp: (id) => JSON.stringify(db.get(CHANGE_STAMP, tenant, id) ?? null),
     readings: (id) => selectReadings(scope, id),
     lines: (id, chain, after) => selectLines(scope, id, chain, { after }),
-    block: (id, chain, seq) => db.all(BLOCK, find(id), chain, seq).map(eventBlockOf)[0],
+    block: (id, chain, seq) => selectBlock(scope, find(id), chain, seq),
+    line: (id, chain, seq) => selectLine(scope, find(id), chain, seq),
     sourceVersions(id) {
       const newest = db.get("SELECT source_version FROM sessions WHERE key = ?", find(id))?.source_version;
       return Array.from({ length: Number(newest ?? 0) }, (_, before) => before + 1);

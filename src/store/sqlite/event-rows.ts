@@ -4,11 +4,12 @@ import { nameIn } from "../../log/name.ts";
 import { displayable } from "../checks.ts";
 import { planErasure, spareNamed } from "../erasure.ts";
 import { versionConflict, writtenMeanwhile } from "../errors.ts";
-import { eventBlockOf, JOURNAL, linesAfter, packLines } from "../event-blocks.ts";
+import { eventBlockOf, JOURNAL, linesAfter, packLines, sourcesOf } from "../event-blocks.ts";
 import { readingInfoOf } from "../rows.ts";
 import type { Commit, Committed, EventBlock, LineRange, ReadingInfo, ReadingSave } from "../store.ts";
 import { insertArtifacts, releaseArtifacts } from "./artifact-rows.ts";
 import { withoutForgotten } from "./forgotten-rows.ts";
+import { resolvedBlocks } from "./referring-blocks.ts";
 import { ensureSession, keyOf, type Scope, updateListing } from "./session-rows.ts";
 import { insertKeys, insertOutbox, writeState } from "./state-rows.ts";
 
@@ -22,8 +23,12 @@ export function insertBlocks({ db }: Scope, key: number, chain: number, blocks: 
 export function selectLines(scope: Scope, session: string, chain: number, range: LineRange = {}): string[] {
   const sql = `SELECT last_seq, count, data FROM event_blocks WHERE session = ? AND chain = ? AND last_seq > ?
                ORDER BY last_seq LIMIT ?`;
-  const values = [keyOf(scope, session) ?? null, chain, range.after ?? 0, range.limit ?? -1];
-  return linesAfter(scope.db.allWithin(range.maxBytes, "data", sql, ...values).map(eventBlockOf), range);
+  const key = keyOf(scope, session) ?? null;
+  const select = (): string[] => {
+    const rows = scope.db.allWithin(range.maxBytes, "data", sql, key, chain, range.after ?? 0, range.limit ?? -1);
+    return linesAfter(resolvedBlocks(scope, key, rows.map(eventBlockOf)), range);
+  };
+  return chain === JOURNAL ? select() : scope.db.snapshot(select);
 }
 
 function selectEventBlocks({ db }: Scope, key: number, chain: number): EventBlock[] {
@@ -49,7 +54,7 @@ function eraseEvents(scope: Scope, key: number, commit: Commit): void {
     scope.db.run(sql, data, key, JOURNAL, firstSeq + count - 1);
   }
   for (const { number } of selectReadings(scope, commit.session)) {
-    if (released.size > 0) spareNamed(released, selectEventBlocks(scope, key, number));
+    if (released.size > 0) spareNamed(released, resolvedBlocks(scope, key, selectEventBlocks(scope, key, number)));
   }
   releaseArtifacts(scope, key, released);
 }
@@ -105,6 +110,10 @@ export function insertReading(scope: Scope, { session, info, blocks }: ReadingSa
   const key = ensureSession(scope, session);
   const stored = selectReadings(scope, session).find(({ number }) => number === info.number)?.count ?? 0;
   if (stored + blocks.reduce((sum, { count }) => sum + count, 0) !== info.count) throw writtenMeanwhile(session);
+  for (const hash of new Set(blocks.flatMap(({ data }) => sourcesOf(data)))) {
+    const isStored = scope.db.get("SELECT 1 FROM source_blocks WHERE session = ? AND hash = ?", key, hash);
+    if (!isStored) throw writtenMeanwhile(session);
+  }
   insertBlocks(scope, key, info.number, blocks);
   const sql = "INSERT OR REPLACE INTO readings (session, number, info) VALUES (?, ?, ?)";
   scope.db.run(sql, key, info.number, JSON.stringify(info));

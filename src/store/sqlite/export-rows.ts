@@ -1,8 +1,10 @@
 import type { Row } from "../../io/sqlite.ts";
 import { sha256 } from "../../log/ids.ts";
 import type { Artifacts } from "../../log/types.ts";
+import { compressed } from "../compression.ts";
 import { archiveDamaged } from "../errors.ts";
 import { selectArtifact } from "./artifact-rows.ts";
+import { blockResolver } from "./referring-blocks.ts";
 import { keyOf, type Scope } from "./session-rows.ts";
 
 // Each gives the columns that PostgreSQL has too, but for the tenant and the session.
@@ -56,7 +58,10 @@ export function exportSession(scope: Scope, id: string): ExportedSession | undef
       artifacts.set(hash, bytes);
     }
     const queries = Object.entries({ ...SMALL_TABLES, ...LARGE_TABLES });
-    return { digest, artifacts, tables: queries.map(([table, sql]) => [table, db.all(sql, key)]) };
+    const tables = new Map(queries.map(([table, sql]) => [table, db.all(sql, key)]));
+    const resolve = blockResolver(scope, key);
+    for (const row of tables.get("event_blocks") ?? []) row.data = compressed(resolve(row.data as Uint8Array));
+    return { digest, artifacts, tables: [...tables] };
   });
 }
 

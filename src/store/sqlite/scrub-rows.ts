@@ -45,7 +45,9 @@ export function replaceSource(scope: Scope, key: number, version: number, source
   });
   const sql = "UPDATE sources SET files = ?, altered = 1 WHERE session = ? AND version = ?";
   db.run(sql, JSON.stringify(files), key, version);
-  dropUnusedBlocks(scope, key, [...known]);
+  // A reader's saved state holds digests of the old text.
+  db.run("UPDATE readings SET info = json_remove(info, '$.restart') WHERE session = ?", key);
+  dropUnusedBlocks(scope, key, before, files);
 }
 
 const OF_SESSION = "session = ?";

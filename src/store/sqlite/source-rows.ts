@@ -1,7 +1,8 @@
 import { writtenMeanwhile } from "../errors.ts";
 import { sourceFilesOf } from "../rows.ts";
-import { covers, hashesOf } from "../source-blocks.ts";
+import { BLOCK_BYTES, covers, hashesOf } from "../source-blocks.ts";
 import type { PackedFile, SourceInfo, SourceSave } from "../store.ts";
+import { releaseSourceBlock, selectSourceBlock } from "./referring-blocks.ts";
 import { ensureSession, keyOf, type Scope, updateListing } from "./session-rows.ts";
 
 export function selectSource(
@@ -22,8 +23,8 @@ export function selectBlocks(scope: Scope, session: string, hashes: Iterable<str
   const key = keyOf(scope, session) ?? null;
   const blocks = new Map<string, Uint8Array>();
   for (const hash of hashes) {
-    const row = scope.db.get("SELECT data FROM source_blocks WHERE session = ? AND hash = ?", key, hash);
-    if (row) blocks.set(hash, row.data as Uint8Array);
+    const data = selectSourceBlock(scope, key, hash);
+    if (data) blocks.set(hash, data);
   }
   return blocks;
 }
@@ -48,14 +49,22 @@ export function insertSource(scope: Scope, save: SourceSave): number {
   db.run("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?, ?, ?)", ...values);
   db.run("UPDATE sessions SET source_version = ?, machine = NULL WHERE key = ?", version, key);
   updateListing(scope, key, session);
-  if (replaced) dropUnusedBlocks(scope, key, hashesOf(replaced.files));
+  if (replaced) dropUnusedBlocks(scope, key, replaced.files, source.files);
   return version;
 }
 
-export function dropUnusedBlocks({ db }: Scope, key: number, candidates: string[]): void {
+/** Deletes the blocks of `before` that no version has, now that `after` has replaced it. */
+export function dropUnusedBlocks(scope: Scope, key: number, before: PackedFile[], after: PackedFile[]): void {
+  const { db } = scope;
   const versions = db.all("SELECT files FROM sources WHERE session = ?", key);
   const used = new Set(versions.flatMap((row) => hashesOf(JSON.parse(String(row.files)) as PackedFile[])));
-  for (const hash of candidates) {
-    if (!used.has(hash)) db.run("DELETE FROM source_blocks WHERE session = ? AND hash = ?", key, hash);
+  const replacements = new Map(after.map(({ path, blocks }) => [path, blocks]));
+  for (const { path, size, blocks } of before) {
+    for (const [index, hash] of blocks.entries()) {
+      if (used.has(hash)) continue;
+      const next = replacements.get(path)?.[index];
+      releaseSourceBlock(scope, key, hash, next ? { hash: next, size: size - index * BLOCK_BYTES } : undefined);
+      db.run("DELETE FROM source_blocks WHERE session = ? AND hash = ?", key, hash);
+    }
   }
 }

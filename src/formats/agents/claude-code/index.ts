@@ -9,7 +9,7 @@ import { isSubagentFile, NAME } from "./layout.ts";
 import { turnState } from "./limits.ts";
 import { open, restorePaths } from "./open.ts";
 import { permissions } from "./permissions.ts";
-import { read } from "./read.ts";
+import { read, readFrom } from "./read.ts";
 import { advise, modelSettings, rules } from "./settings.ts";
 import { removeCopies } from "./task-files.ts";
 import { tools } from "./tools.ts";
@@ -35,6 +35,7 @@ export const claudeCode = defineTarget({
   promptHistory: { path: "history.jsonl" },
   recognizes,
   read,
+  readFrom,
   summarize,
   lastActivity,
   turnState,

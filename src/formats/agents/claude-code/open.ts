@@ -1,13 +1,13 @@
 import { dirname, join, posix, resolve } from "node:path";
 import type { Machine } from "../../../io/machine.ts";
-import { diskFile, entriesOf, filesUnder } from "../../../io/read-files.ts";
+import { diskFile, filesUnder } from "../../../io/read-files.ts";
 import type { Source, SourceFile } from "../../../log/source.ts";
 import { readEnds } from "../common/file-ends.ts";
 import { fileNameOf, liesIn } from "../common/file-store.ts";
 import { type RestorePaths, safePath } from "../common/restore.ts";
 import { textsAround } from "../common/scan.ts";
 import { root } from "./find.ts";
-import { isSubagentFile, NAME, slugOf, stemOf } from "./layout.ts";
+import { NAME, slugOf, stemOf } from "./layout.ts";
 import { Summarizer } from "./summary.ts";
 
 const SIDE_FOLDERS = ["subagents", "tool-results"];
@@ -24,7 +24,6 @@ function* inheritedOutputs(file: SourceFile, project: string): Generator<string>
 
 /** Versions 2.0 kept the sub-agents of all sessions side by side in the project's folder. */
 function* siblingSubagents(file: SourceFile, project: string): Generator<string> {
-  if (!entriesOf(project).some(({ name }) => isSubagentFile(name))) return;
   for (const text of textsAround(file.chunks(), ['"agentId"'], 0, 200)) {
     for (const [, id] of text.matchAll(/"agentId":\s*"([\w-]+)"/g)) yield join(project, `agent-${id}.jsonl`);
   }

@@ -32,6 +32,10 @@ export class PromptQueue {
   /** How many items left the queue to become the next user records. */
   #dequeued = 0;
 
+  get isIdle(): boolean {
+    return this.#waiting.length + this.#given.length + this.#added.size + this.#dequeued === 0;
+  }
+
   readOperation(context: RecordContext): void {
     const { operation, content, reason = "absorbed_mid_turn" } = context.record;
     const text = textIn(content);

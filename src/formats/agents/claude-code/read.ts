@@ -1,4 +1,4 @@
-import { jsonRecords } from "../../../io/json-lines.ts";
+import { type JsonRecord, jsonRecords } from "../../../io/json-lines.ts";
 import { wholeText } from "../../../io/lines.ts";
 import { eventIdFor } from "../../../log/ids.ts";
 import { asNumber, asObject, asString, asText, type JsonObject, tryParse } from "../../../log/json.ts";
@@ -13,6 +13,7 @@ import { PromptQueue } from "./prompt-queue.ts";
 import { readCompactionPrompts } from "./read-compaction.ts";
 import { readRecord } from "./read-record.ts";
 import { RecordContext, type SeenRecord, type SessionState } from "./record-context.ts";
+import { needsEarlierRecords, restartAt, type RestartState, restore } from "./restart.ts";
 import { type SubagentOrigin, Subagents } from "./subagents.ts";
 import { Summarizer } from "./summary.ts";
 import { fillTaskLists } from "./task-list.ts";
@@ -114,14 +115,27 @@ function startThread(
   return new ClaudeThread(session.reading, child);
 }
 
+function readMainRecord(
+  { value: record, index, line }: JsonRecord,
+  main: ClaudeThread,
+  session: ReaderState,
+  { facts, agentId }: Summarizer,
+): void {
+  const isFirstOfItsId = !recordAt(record.uuid, session);
+  readInPlace(record, `${index}`, main, session);
+  const state = isFirstOfItsId && agentId === undefined && restartAt(record, index, main, session, facts);
+  if (state) session.reading.restart = { line, events: recordAt(record.uuid, session)?.from ?? 0, state };
+}
+
 function readMainFile(file: SourceFile, main: ClaudeThread, session: ReaderState): Summarizer {
   const summarizer = new Summarizer();
   let sidechain: ClaudeThread | undefined;
-  for (const { value: record, index } of jsonRecords(file, session.reading.damaged)) {
+  for (const item of jsonRecords(file, session.reading.damaged)) {
+    const { value: record, index } = item;
     summarizer.see(record);
     if (isRepeat(record, session)) session.reading.bookkeeping("repeated");
     else if (record.isSidechain !== true || summarizer.agentId !== undefined)
-      readInPlace(record, `${index}`, main, session);
+      readMainRecord(item, main, session, summarizer);
     else {
       const link = record.parentUuid ?? record.logicalParentUuid ?? null;
       const linked = link === null ? main : (recordAt(link, session)?.thread ?? sidechain ?? main);
@@ -161,9 +175,9 @@ function subagentFiles(files: SourceFile[]): { file: SourceFile; meta: JsonObjec
     .sort((a, b) => (asNumber(a.meta.spawnDepth) ?? 1) - (asNumber(b.meta.spawnDepth) ?? 1));
 }
 
-export function read({ files: [file, ...sideFiles] }: Source, reading: ReadingBuilder): Summary {
+function newState(reading: ReadingBuilder, sideFiles: SourceFile[]): ReaderState {
   const outputs = sideFiles.filter(({ path }) => path.includes("/tool-results/"));
-  const session: ReaderState = {
+  return {
     reading,
     records: new Map(),
     calls: new Map(),
@@ -173,11 +187,35 @@ export function read({ files: [file, ...sideFiles] }: Source, reading: ReadingBu
     compactions: new Map(),
     outputs: new Map(outputs.map((output) => [fileNameOf(output.path), output])),
   };
+}
+
+export function read({ files: [file, ...sideFiles] }: Source, reading: ReadingBuilder): Summary {
+  const session = newState(reading, sideFiles);
   const main = new ClaudeThread(reading);
   const summarizer = readMainFile(file, main, session);
+  const { length } = reading.events;
   for (const subagent of subagentFiles(sideFiles)) readSubagentFile(subagent.file, subagent.meta, main, session);
+  // A sub-agent that no call started ends the main thread, so that later turns belong before it.
+  if (reading.events.slice(length).some(({ thread }) => thread === undefined)) reading.restart = undefined;
   const callLog = sideFiles.find(({ path }) => path.endsWith("/model-calls/calls.jsonl.record"));
   if (callLog) readCompactionPrompts(callLog, session);
   fillTaskLists(reading.events);
   return summarizer.summary(file.path);
+}
+
+export function readFrom(file: SourceFile, state: object, reading: ReadingBuilder): Summary | undefined {
+  const start = state as RestartState;
+  const session = newState(reading, []);
+  const main = new ClaudeThread(reading);
+  const summarizer = new Summarizer(start.summary);
+  restore(main, start);
+  for (const { value, index, line } of jsonRecords(file, reading.damaged)) {
+    if (index === 0 ? value.uuid !== start.uuid : needsEarlierRecords(value, session, start)) return undefined;
+    summarizer.see(value);
+    if (isRepeat(value, session)) reading.bookkeeping("repeated");
+    else readMainRecord({ value, index: start.index + index, line }, main, session, summarizer);
+  }
+  session.queue.finish();
+  const namesSideFile = reading.events.some((event) => event.type === "tool-result" && event.spilled);
+  return reading.restart && !namesSideFile ? summarizer.summary(file.path) : undefined;
 }

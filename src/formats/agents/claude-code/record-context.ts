@@ -36,7 +36,7 @@ export interface SessionState {
   hostedCalls: Map<string, EventOf<"hosted-tool">>;
   subagents: Subagents;
   /** See prompt-queue.ts. */
-  queue: { readOperation(context: RecordContext): void; claim(prompt: unknown): boolean };
+  queue: { readOperation(context: RecordContext): void; claim(prompt: unknown): boolean; readonly isIdle: boolean };
   /** By the uuid of the last record before each. */
   compactions: Map<string, EventOf<"compaction">>;
   /** The files of `tool-results` folders, by name. */

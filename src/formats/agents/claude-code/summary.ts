@@ -14,55 +14,65 @@ function typedText(record: JsonObject): string | undefined {
 
 const titleOf = (value: unknown): string | undefined => oneLine(asString(value) ?? "") || undefined;
 
+export interface SummaryFacts {
+  first?: JsonObject;
+  sessionId?: string;
+  cwd?: string;
+  version?: string;
+  customTitle?: string;
+  generatedTitle?: string;
+  firstPrompt?: string;
+}
+
 /** Builds a session's summary from its records, so that a list and a full reading agree. */
 export class Summarizer {
   /** Set when the file is a sub-agent's own, whose side chain is then the conversation. */
   agentId: string | undefined;
   hasConversation = false;
-  #first: JsonObject | undefined;
-  #sessionId: string | undefined;
-  #cwd: string | undefined;
-  #version: string | undefined;
-  #customTitle: string | undefined;
-  #generatedTitle: string | undefined;
-  #firstPrompt: string | undefined;
+  readonly facts: SummaryFacts;
+
+  constructor(known: SummaryFacts = {}) {
+    this.facts = { ...known };
+  }
 
   get hasPrompt(): boolean {
-    return this.#firstPrompt !== undefined;
+    return this.facts.firstPrompt !== undefined;
   }
 
   see(record: JsonObject): void {
+    const { facts } = this;
     // Older versions start a resumed session with the earlier one's records, so the last id is the file's own.
-    this.#sessionId = asString(record.sessionId) ?? this.#sessionId;
-    if (record.type === "custom-title") this.#customTitle = titleOf(record.customTitle);
-    if (record.type === "ai-title") this.#generatedTitle = titleOf(record.aiTitle);
-    if (record.type === "relocated") this.#cwd = asString(record.relocatedCwd) ?? this.#cwd;
+    facts.sessionId = asString(record.sessionId) ?? facts.sessionId;
+    if (record.type === "custom-title") facts.customTitle = titleOf(record.customTitle);
+    if (record.type === "ai-title") facts.generatedTitle = titleOf(record.aiTitle);
+    if (record.type === "relocated") facts.cwd = asString(record.relocatedCwd) ?? facts.cwd;
     if (typeof record.uuid !== "string") return;
-    if (!this.#first && record.isSidechain === true) this.agentId = asString(record.agentId);
-    this.#first ??= { uuid: record.uuid, timestamp: record.timestamp, gitBranch: record.gitBranch };
+    if (!facts.first && record.isSidechain === true) this.agentId = asString(record.agentId);
+    facts.first ??= { uuid: record.uuid, timestamp: record.timestamp, gitBranch: record.gitBranch };
     // Later records follow the shell as it changes folder.
-    this.#cwd ??= asString(record.cwd);
-    this.#version = asString(record.version) ?? this.#version;
+    facts.cwd ??= asString(record.cwd);
+    facts.version = asString(record.version) ?? facts.version;
     if (record.isSidechain === true && this.agentId === undefined) return;
-    this.#firstPrompt ??= titleOf(typedText(record));
+    facts.firstPrompt ??= titleOf(typedText(record));
     const isTurn = record.type === "assistant" || record.isCompactSummary === true || OWN_FIELD in record;
     this.hasConversation ||= this.hasPrompt || isTurn;
   }
 
   /** `path` is the file's name in its source. In the store, that name is what the agent resumes by. */
   summary(path: string): Summary {
+    const { facts } = this;
     const inStore = /^projects\/[^/]+\/[^/]+\.jsonl$/.test(path) && !isSubagentFile(path);
-    const branch = asString(this.#first?.gitBranch);
-    const recordedId = this.agentId === undefined ? this.#sessionId : `agent-${this.agentId}`;
+    const branch = asString(facts.first?.gitBranch);
+    const recordedId = this.agentId === undefined ? facts.sessionId : `agent-${this.agentId}`;
     return {
       nativeId: (inStore ? undefined : recordedId) ?? stemOf(path),
-      familyKey: asString(this.#first?.uuid),
-      title: this.#customTitle ?? this.#generatedTitle ?? this.#firstPrompt,
-      cwd: this.#cwd,
+      familyKey: asString(facts.first?.uuid),
+      title: facts.customTitle ?? facts.generatedTitle ?? facts.firstPrompt,
+      cwd: facts.cwd,
       // It writes `HEAD` where there is no branch.
       git: branch && branch !== "HEAD" ? { branch } : undefined,
-      createdAt: isoTime(this.#first?.timestamp),
-      version: this.#version,
+      createdAt: isoTime(facts.first?.timestamp),
+      version: facts.version,
     };
   }
 }

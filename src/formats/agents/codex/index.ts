@@ -11,7 +11,7 @@ import { launcher } from "./launcher.ts";
 import { turnState } from "./limits.ts";
 import { open } from "./open.ts";
 import { permissions } from "./permissions.ts";
-import { read } from "./read.ts";
+import { read, readFrom } from "./read.ts";
 import { remove } from "./remove.ts";
 import { restore } from "./restore.ts";
 import { FORMAT } from "./rollout.ts";
@@ -29,9 +29,12 @@ export const codex = defineTarget({
   installCommand: "npm install -g @openai/codex",
   readerVersion: 2,
   store: () => ({ root, find, open, storageOf: storageBySuffix, restore, remove }),
+  uncompressedPath: (path) => path.replace(/\.zst$/, ""),
+  extensions: [".zst"],
   promptHistory: { path: "history.jsonl", isCleared: true },
   recognizes,
   read,
+  readFrom,
   summarize,
   lastActivity,
   turnState,

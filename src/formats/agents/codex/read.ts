@@ -2,12 +2,21 @@ import { sha256 } from "../../../log/ids.ts";
 import { asObject, asString } from "../../../log/json.ts";
 import { addTo } from "../../../log/lists.ts";
 import type { ReadingBuilder, Summary } from "../../../log/reading.ts";
-import type { Source } from "../../../log/source.ts";
+import type { Source, SourceFile } from "../../../log/source.ts";
+import { oneLine } from "../../../log/text.ts";
 import { type ChainLink, chainTo, type NamedRollout, namedRollouts, rolloutLookup } from "./chain.ts";
 import { modeAfter } from "./permissions.ts";
 import { noteSettings, noteUsage, readEvent } from "./read-events.ts";
 import { readCompaction, readItem } from "./read-items.ts";
 import { readAgentMessage, readSpoken } from "./read-messages.ts";
+import {
+  needsEarlierEvents,
+  needsEarlierLines,
+  noteRestart,
+  type RestartState,
+  restore,
+  startsTurn,
+} from "./restart.ts";
 import {
   byAge,
   headerFrom,
@@ -93,6 +102,9 @@ function readThread(thread: CodexThread, links: ChainLink[], named: NamedRollout
       if (ordinal >= end) break;
       if (line.index === 0 && (start ?? START) !== thread.position) thread.goBack(line, start ?? START);
       passCuts(ordinal);
+      // Until the first prompt, the summary may still change.
+      const mayRestart = thread.id === undefined && file === links.at(-1)?.file && thread.position.beforeTurn;
+      if (mayRestart && startsTurn(line)) noteRestart(thread, line);
       if (isInherited(line)) reading.bookkeeping("inherited from the parent");
       else readLine(thread, line);
       if (thread.id === undefined) reading.mode = modeAfter(line, reading.mode);
@@ -164,9 +176,36 @@ export function read(source: Source, reading: ReadingBuilder): Summary {
   const chain = chainOf(main);
   const thread = new CodexThread(reading);
   const latest: SummaryChanges = {};
-  readThread(thread, linksOf(chain, named, chainOf), named, latest);
+  const links = linksOf(chain, named, chainOf);
+  readThread(thread, links, named, latest);
+  const { length } = reading.events;
   const nativeId = chain.at(-1)?.header?.id ?? nameOf(main.path)?.threadId ?? standInId(main);
   readSubagents(thread, nativeId, named, main.path);
-  latest.title = titleIn(entryOf(source)) ?? latest.title;
-  return summaryOf(chain, nativeId, latest).summary;
+  const indexedTitle = titleIn(entryOf(source));
+  const { summary } = summaryOf(chain, nativeId, { ...latest, title: indexedTitle ?? latest.title });
+  // A sub-agent that nothing announced ends the main thread, so that later turns belong before it.
+  const isOpenEnded = links.at(-1)?.file === main && reading.events.slice(length).every((event) => event.thread);
+  if (!isOpenEnded || summary.title === undefined) reading.restart = undefined;
+  if (reading.restart) Object.assign(reading.restart.state, { summary, isTitleFixed: indexedTitle !== undefined });
+  return summary;
+}
+
+export function readFrom(file: SourceFile, state: object, reading: ReadingBuilder): Summary | undefined {
+  const start = state as RestartState;
+  const thread = new CodexThread(reading);
+  const latest: SummaryChanges = {};
+  restore(thread, start);
+  for (const each of rolloutLines(file, reading.damaged)) {
+    if (each.index === 0 ? !startsTurn(each) : needsEarlierLines(each, start)) return undefined;
+    const line = { ...each, index: start.index + each.index };
+    if (startsTurn(line)) noteRestart(thread, line, start.running);
+    readLine(thread, line);
+    noteSummaryChanges(latest, line);
+  }
+  const { summary: before, isTitleFixed } = start;
+  if (!before || !reading.restart || reading.events.some(needsEarlierEvents)) return undefined;
+  const title = isTitleFixed || latest.title === undefined ? before.title : oneLine(latest.title);
+  const summary = { ...before, title, cwd: latest.cwd ?? before.cwd };
+  Object.assign(reading.restart.state, { summary, isTitleFixed });
+  return summary;
 }

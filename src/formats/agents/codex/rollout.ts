@@ -20,6 +20,8 @@ export interface RolloutLine {
   /** Counts on through the files of a paginated thread. */
   ordinal: number | undefined;
   index: number;
+  /** Its line in the file, from 1. */
+  line: number;
   record: JsonObject;
 }
 
@@ -76,7 +78,7 @@ const NOTHING: JsonObject = {};
 
 export function* rolloutLines(file: RolloutFile, damaged?: (damage: Damage) => void): Generator<RolloutLine> {
   const plain = { path: file.path, chunks: () => plainChunks(file, damaged) };
-  for (const { value: record, index } of jsonRecords(plain, damaged)) {
+  for (const { value: record, index, line } of jsonRecords(plain, damaged)) {
     const { payload, metadata } = record;
     yield {
       type: isObject(payload) ? (asString(record.type) ?? "") : bareType(record),
@@ -85,6 +87,7 @@ export function* rolloutLines(file: RolloutFile, damaged?: (damage: Damage) => v
       time: record.timestamp,
       ordinal: asNumber(record.ordinal),
       index,
+      line,
       record,
     };
   }

@@ -1,5 +1,5 @@
 import { isConversation } from "../../../log/branches.ts";
-import { eventIdFor } from "../../../log/ids.ts";
+import { eventIdFor, sha256 } from "../../../log/ids.ts";
 import { asString, type JsonObject } from "../../../log/json.ts";
 import type { EventBody, EventOf, Issuer, SealedPart } from "../../../log/types.ts";
 import { Thread } from "../common/thread.ts";
@@ -43,7 +43,8 @@ export class CodexThread extends Thread {
   /** The results of commands that were still running when they returned, by call id or, in a script, by command. */
   readonly running = new Map<string, EventOf<"tool-result">>();
   readonly delegations = new Map<string, EventOf<"delegation">>();
-  readonly #instructions = new Map<string, string>();
+  /** A digest of those in force, by topic. */
+  readonly instructions = new Map<string, string>();
   position = START;
   /** Tells the current file from the thread's others. */
   segment = "";
@@ -84,7 +85,7 @@ export class CodexThread extends Thread {
     this.position = position;
     this.reply = undefined;
     this.calls.clear();
-    this.#instructions.clear();
+    this.instructions.clear();
   }
 
   /** Codex repeats its instructions; only a change to those on one topic is an event. */
@@ -94,8 +95,9 @@ export class CodexThread extends Thread {
     body: Omit<Extract<EventBody, { type: "instructions" }>, "type">,
   ): void {
     const content = body.text ?? JSON.stringify(body.tools);
-    if (!content || this.#instructions.get(topic) === content) return this.reading.bookkeeping("repeated instructions");
-    this.#instructions.set(topic, content);
+    const digest = content && sha256(content);
+    if (!digest || this.instructions.get(topic) === digest) return this.reading.bookkeeping("repeated instructions");
+    this.instructions.set(topic, digest);
     this.add(line, { type: "instructions", ...body });
   }
 

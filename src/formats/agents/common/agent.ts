@@ -3,7 +3,7 @@ import type { Conversation, TargetRules } from "../../../context/conversation.ts
 import type { Machine } from "../../../io/machine.ts";
 import type { JsonObject } from "../../../log/json.ts";
 import type { PermissionMode, ReadingBuilder, Summary } from "../../../log/reading.ts";
-import type { Source } from "../../../log/source.ts";
+import type { Source, SourceFile } from "../../../log/source.ts";
 import type { Pointer } from "../../../log/types.ts";
 import type { Customizations } from "./customizations.ts";
 import type { AgentGateway } from "./gateway.ts";
@@ -49,6 +49,10 @@ export interface SessionStore {
   /** The session's file and every side file. With no `nativeId`, `path` is a file that the user named. */
   open(session: { path: string; nativeId?: string }, machine: Machine): Source;
   storageOf(path: string): Storage;
+  /** For an agent that compresses its older files: the path that a file had before. */
+  uncompressedPath?(path: string): string;
+  /** How the names of its session files may end, besides `.jsonl` and `.json`. */
+  extensions?: readonly string[];
   /** The sessions in one database, such as a backup that the user imports. Undefined if it is one session's own. */
   sessionsIn?(path: string): FoundSession[] | undefined;
   /** Deletes a session, and returns the paths changed. Without it, the files that `open` gives are deleted. */
@@ -76,6 +80,11 @@ export interface Agent extends SessionStore {
   recognizes(sample: FileSample): boolean;
   /** Pure: sees the source and nothing else. */
   read(source: Source, reading: ReadingBuilder): Summary;
+  /**
+   * Reads the main file from the line of a `restart` that `read` or this left in a reading. Undefined unless that gives
+   * the same events as `read` would from there on, and `read` would change none before. It spares `sync` a long session.
+   */
+  readFrom?(file: SourceFile, state: object, reading: ReadingBuilder): Summary | undefined;
   /** For lists. Undefined when the session holds no conversation or belongs to another session. */
   summarize(found: FoundSession, machine: Machine): Summary | undefined;
   /** When something was last said or done in a session, from its end alone. */

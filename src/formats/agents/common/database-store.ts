@@ -39,6 +39,7 @@ export function databaseStore({ root, databases, sessionsIn, dump }: DatabaseLay
   return ({ name, title }) => ({
     root,
     sessionsIn: sessionsAt,
+    extensions: [".db"],
     storageOf: (path) => (isDatabase(path) ? "database" : storageBySuffix(path)),
     find(machine) {
       const found = new Map<string, FoundSession>();

@@ -78,6 +78,7 @@ export const store = (): SessionStore => ({
   root,
   otherRoots: (machine) => [...editorFolders(machine, "Cursor"), ...cliFolders(machine)],
   find,
+  extensions: [".db"],
   storageOf: (path) => (isDatabase(path) ? "database" : storageBySuffix(path)),
   sessionsIn: (path) =>
     querying(path, (database) => (isEditors(database) ? editorSessions(database, path) : undefined)),

@@ -1,0 +1,107 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { textSource } from "../../bench/data/text.ts";
+import { saveNewTurns } from "../../src/archive/save-new-turns.ts";
+import { claudeCode } from "../../src/formats/agents/claude-code/index.ts";
+import { sha256 } from "../../src/log/ids.ts";
+import { memoryFile } from "../../src/log/source.ts";
+import { compress } from "../../src/store/compression.ts";
+import { lineIn, packLines, unpackLines, withoutReferences } from "../../src/store/event-blocks.ts";
+import { packSource } from "../../src/store/source-blocks.ts";
+import { SourceMatcher } from "../../src/store/source-references.ts";
+import { exportSession } from "../../src/store/sqlite/export-rows.ts";
+import { tempMachine } from "../support/home.ts";
+import { claudeSession, hitsFor, inArchive, problemsOf, synced } from "./support.ts";
+
+test("lines come back exactly, whichever of their parts a source holds", async () => {
+  const text = fc.tuple(fc.string({ unit: "grapheme", size: "medium" }), fc.constantFrom(1, 3, 200));
+  const picks = fc.array(fc.array(fc.nat(11)), { minLength: 1 });
+  const property = fc.asyncProperty(fc.array(text, { minLength: 12 }), picks, picks, async (texts, said, held) => {
+    const join = (chosen: number[]) => JSON.stringify(chosen.map((at) => texts[at][0].repeat(texts[at][1])));
+    const sources = new Map(held.map((chosen) => [sha256(join(chosen)), Buffer.from(join(chosen))]));
+    const stored = new Map([...sources].map(([hash, bytes]) => [hash, compress(bytes)]));
+    const matcher = new SourceMatcher(4096);
+    for (const [hash, bytes] of sources) matcher.add(hash, bytes);
+    const lines = said.map(join);
+    const blocks = packLines(lines, 1, matcher);
+    expect(blocks.flatMap(({ data }) => unpackLines(withoutReferences(data, (hash) => sources.get(hash))))).toEqual(
+      lines,
+    );
+    for (const block of blocks) {
+      const last = block.firstSeq + block.count - 1;
+      expect(await lineIn(block, last, stored)).toBe(lines[last - 1]);
+    }
+  });
+  await fc.assert(property, { seed: 1, numRuns: 60 });
+});
+
+function longSession(machine, outputs: number) {
+  const text = textSource(1);
+  const session = claudeSession(machine).user("Why is the cart total wrong?");
+  const work = (count: number) => {
+    for (let step = 0; step < count; step++) session.tool("Bash", { command: "npm test" }, text.output(20_000));
+  };
+  work(outputs);
+  return { session, work };
+}
+
+const bytesIn = (machine, table: string) =>
+  inArchive(machine, ({ store }) => store.scope.db.get(`SELECT sum(length(data)) AS size FROM ${table}`).size);
+const linesOf = (machine, { id }) => inArchive(machine, ({ store }) => store.archive.lines(id, 1));
+
+test("events take little space beside their source, also after it grew through syncs and hooks", async () => {
+  const machine = tempMachine();
+  const { session, work } = longSession(machine, 20);
+  for (let round = 0; round < 4; round++) {
+    await synced(machine);
+    const before = await linesOf(machine, session);
+    work(4);
+    await inArchive(machine, (workspace) => saveNewTurns(workspace, claudeCode, session));
+    expect(await linesOf(machine, session)).toEqual(before);
+    session.user("Go on");
+  }
+  await synced(machine);
+  expect(await bytesIn(machine, "event_blocks")).toBeLessThan((await bytesIn(machine, "source_blocks")) / 10);
+  expect(await problemsOf(machine)).toEqual([]);
+});
+
+test("events keep their text when the bytes that they refer to are replaced", async () => {
+  const machine = tempMachine();
+  const { session } = longSession(machine, 20);
+  await synced(machine);
+  const before = await linesOf(machine, session);
+  await inArchive(machine, async ({ store }) => {
+    const { files, path } = store.archive.sourceFiles(session.id);
+    const other = memoryFile(files[0].path, "x".repeat(files[0].size + 1));
+    const { source } = await packSource({ format: "claude-code", files: [other] });
+    const save = { session: store.archive.session(session.id), source, path, fingerprint: "", grewFrom: 1 };
+    expect(store.archive.transaction(() => store.archive.saveSource(save))).toBe(1);
+  });
+  expect(await linesOf(machine, session)).toEqual(before);
+});
+
+test("what only an earlier version of a file said can still be found and quoted", async () => {
+  const machine = tempMachine();
+  const { session } = longSession(machine, 1);
+  const said = "The quince is counted twice, because the discount is applied before the basket is summed.";
+  session.assistant(said);
+  await synced(machine);
+  writeFileSync(session.path, readFileSync(session.path, "utf8").replace(said, "Nothing."));
+  expect(await hitsFor(machine, "quince")).toMatchObject([{ snippet: said }]);
+});
+
+test("rows for another database stand alone, and a lost source block is reported as damage", async () => {
+  const machine = tempMachine();
+  const { session } = longSession(machine, 2);
+  await synced(machine);
+  await inArchive(machine, async ({ store: { scope, archive } }) => {
+    const rows = new Map(exportSession(scope, session.id).tables)
+      .get("event_blocks")
+      .filter(({ chain }) => chain === 1);
+    expect(rows.flatMap(({ data }) => unpackLines(data))).toEqual(archive.lines(session.id, 1));
+    scope.db.run("DELETE FROM source_blocks");
+    expect(() => archive.lines(session.id, 1)).toThrow(/source that is missing/);
+    await expect(archive.line(session.id, 1, 3)).rejects.toMatchObject({ code: "archive_damaged" });
+  });
+});
