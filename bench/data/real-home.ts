@@ -13,16 +13,42 @@ const uuidOf = (seed: string) =>
     .digest("hex")
     .replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
 
-/** Fills a home with copies of the corpus's real Claude Code and Codex sessions, each with ids of its own. */
-export function writeRealSessions(home: string, sessions: number) {
+const STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
+/** Only the group is a word. Escapes, ids, tags and the start of a `data:` URL mean something to a reader. */
+const WORD = /\\u....|\\.|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|<\/?[\w-]+|data:[\w/]+;base64|([A-Za-z\d]{4,})/g;
+const LETTERS = "abcdefghijklmnopqrstuvwxyz";
+
+/**
+ * Copies that were alike would share their images and their index's words. So in each copy's texts, the letters of
+ * every word that fewer than three originals have are swapped, by a key of the copy's own. That changes images too.
+ */
+function rewording(originals: string[]) {
+  const spread = new Map<string, number>();
+  for (const original of originals) {
+    const words = new Set(Array.from(original.matchAll(WORD), ([word]) => word));
+    for (const word of words) spread.set(word, (spread.get(word) ?? 0) + 1);
+  }
+  return (text: string, copy: number) => {
+    const key = Array.from(LETTERS, (letter) => uuidOf(`${copy} ${letter}`) + letter).sort();
+    const swapped = (word: string) => word.replace(/[a-z]/g, (letter) => key[LETTERS.indexOf(letter)].slice(-1));
+    const reword = (string: string) =>
+      string.replace(WORD, (match, word) => (word && spread.get(word) < 3 ? swapped(word) : match));
+    return text.replace(STRING, (string) => (string.length > 200 || string.includes(" ") ? reword(string) : string));
+  };
+}
+
+/** Fills a home with copies of the corpus's real Claude Code and Codex sessions, each with ids and words of its own. */
+export function writeRealSessions(home: string, sessions: number, { withImages = true } = {}) {
   const originals = ["claude-code", "codex"].flatMap((agent) =>
     readdirSync(join(PUBLIC, agent))
-      .filter((name) => name.endsWith(".jsonl"))
+      .filter((name) => name.endsWith(".jsonl") && (withImages || !name.includes("image")))
       .map((name) => ({ agent, text: readFileSync(join(PUBLIC, agent, name), "utf8") })),
   );
+  const reworded = rewording(originals.map(({ text }) => text));
   return Array.from({ length: sessions }, (_, copy) => {
     const { agent, text: original } = originals[copy % originals.length];
-    const text = original.replace(UUID, (id) => uuidOf(`${copy} ${id}`));
+    const own = copy < originals.length ? original : reworded(original, copy);
+    const text = own.replace(UUID, (id) => uuidOf(`${copy} ${id}`));
     const field = (name: string) => new RegExp(`"${name}": ?"([^"]+)"`).exec(text)?.[1] ?? "";
     const path =
       agent === "codex"

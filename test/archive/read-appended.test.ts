@@ -52,9 +52,7 @@ test.skipIf(!hasCorpus).each([claudeCode, codex])("the end of real $name session
   const shortcuts = paths
     .filter((path) => path.endsWith(".jsonl"))
     .map((path) => readFileSync(path, "utf8"))
-    .map((content) =>
-      shortcutsIn(agent, content, Math.ceil(content.length / 20_000)),
-    );
+    .map((content) => shortcutsIn(agent, content, Math.ceil(content.length / 20_000)));
   expect(shortcuts.reduce((sum, count) => sum + count)).toBeGreaterThan(20);
 });
 
@@ -181,7 +179,9 @@ test("forgetting a string removes the reader's saved state, which holds digests 
   const restart = () => inArchive(machine, ({ store }) => store.archive.readings(session.id).at(-1).restart);
   await synced(machine);
   expect(await restart()).toBeDefined();
-  await inArchive(machine, async (workspace) => forgetText(workspace, await planForgetText(workspace, "hunter2-hunter2")));
+  await inArchive(machine, async (workspace) =>
+    forgetText(workspace, await planForgetText(workspace, "hunter2-hunter2")),
+  );
   expect(await restart()).toBeUndefined();
   session.user("Again: hunter2-hunter2");
   expect(await hitsFor(machine, "hunter2")).toEqual([]);
