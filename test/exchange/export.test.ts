@@ -189,6 +189,8 @@ test.each([
   ["C:\\\\Users\\\\Ana Lee\\\\x C:/Users/Ana Lee/y", "~\\\\x ~/y"],
   ["/home/ana projects/-home-ana-shop a/home/ana/x", "~ projects/~-shop a~/x"],
   ["/root/x but src/root and /rooted", "~/x but src/root and /rooted"],
+  ["C:\\Users\\Ana c:\\users\\ana\\x c:/Users/Ana/y c--users-ana-shop", "~ ~\\x ~/y ~-shop"],
+  ["c:\\users\\bo\\x /mnt/c/users/bo/y /api/users/bo", "~\\x ~/y /api/users/bo"],
   ["https://example.com/home/about", "https://example.com/home/about"],
 ])("home paths in %s", (text, expected) => {
   expect(homeHider(["/root", ...homesIn(text)])(text)).toBe(expected);

@@ -5,7 +5,7 @@ import { homesIn } from "../../context/home-paths.ts";
 import { AGENTS, agentNamed } from "../../formats/agents/registry.ts";
 import { CHAT_FORMATS } from "../../formats/documents/chats.ts";
 import type { Machine } from "../../io/machine.ts";
-import { isInside } from "../../io/paths.ts";
+import { pathInside } from "../../io/paths.ts";
 import { readText } from "../../io/read-files.ts";
 import { asObject, asString, tryParse } from "../../log/json.ts";
 import { textOf, textPart } from "../../log/text.ts";
@@ -23,10 +23,11 @@ const WRAPPED_FILES =
 
 const slashed = (path: string): string => path.replaceAll("\\", "/").replace(/^([A-Za-z]):/, "/$1");
 /** For paths from `slashed`, whose drive gets its colon back so that case does not count. */
-function isWithin(path: string, folder: string): boolean {
+function pathWithin(path: string, folder: string): string | undefined {
   const withDrive = (slashedPath: string): string => slashedPath.replace(/^\/([A-Za-z])(?=\/|$)/, "$1:");
-  return isInside(withDrive(folder), withDrive(path));
+  return pathInside(withDrive(folder), withDrive(path));
 }
+const isWithin = (path: string, folder: string): boolean => pathWithin(path, folder) !== undefined;
 
 /** Without the number or the sign that a tool puts before a line of a file. */
 const bareLine = (line: string): string => line.replace(/^\s*(\d{1,9}(\t|→|[:|] ?))?[\s+*-]*/, "").trimEnd();
@@ -115,7 +116,7 @@ export class PrivateInstructions {
     const homes = [slashed(this.#machine.home), "/root", ...homesIn(path)];
     // Some agents keep worktrees in their own folders, and those are projects.
     if (isWithin(path, cwd) && !homes.some((home) => isWithin(home, cwd))) return false;
-    const isInHome = (home: string): boolean => posix.dirname(path) === home || path.startsWith(`${home}/.`);
+    const isInHome = (home: string): boolean => /^(\.|[^/]+$)/.test(pathWithin(path, home) ?? "");
     return homes.some(isInHome) || this.#roots.some((root) => isWithin(path, root));
   }
 }
