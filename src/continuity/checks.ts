@@ -1,5 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import type { Machine } from "../io/machine.ts";
+import { killChild } from "../io/process-tree.ts";
 import { tailOf } from "../log/text.ts";
 import { isApproved, readProjectConfig } from "./project-config.ts";
 
@@ -26,7 +27,7 @@ const DRAIN_MS = 300;
 function killProcessGroup(child: ChildProcess, { platform }: Machine): void {
   try {
     if (child.pid !== undefined && platform !== "win32") process.kill(-child.pid, "SIGKILL");
-    else child.kill("SIGKILL");
+    else killChild(child);
   } catch {
     // It has just ended by itself.
   }

@@ -1,10 +1,11 @@
-import { closeSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, mkdirSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Agent } from "../formats/agents/common/agent.ts";
 import type { HookCall, Hooks } from "../formats/agents/common/hooks.ts";
 import { errorCode } from "../io/file-errors.ts";
 import type { Machine } from "../io/machine.ts";
 import { entriesOf, readText, statOf } from "../io/read-files.ts";
+import { renameFile } from "../io/write-files.ts";
 import { asNumber, asObject, asString, tryParse } from "../log/json.ts";
 import { dataFolder } from "../sessions/workspace.ts";
 
@@ -62,7 +63,7 @@ export class HookState {
   set scan(value: { offset: number; mark?: string }) {
     const draft = `${this.#stem}.${process.pid}`;
     writeFileSync(draft, JSON.stringify(value), { mode: 0o600 });
-    renameSync(draft, `${this.#stem}.scan`);
+    renameFile(draft, `${this.#stem}.scan`);
   }
 
   dropOld(now: Date): void {

@@ -8,6 +8,16 @@ export const errorCode = (error: unknown): string | undefined => asString(asObje
 const FULL = ["disk_full", "the disk is full", "Free some space and run the command again."] as const;
 const DENIED = ["permission_denied", "permission was denied", "Check the owner and mode of that path."] as const;
 
+const IN_USE = [
+  "permission_denied",
+  "another program has it open, or permission was denied",
+  "Close that program and run the command again, or check the path's permissions.",
+] as const;
+
+/** Windows reports a file that another program has open as it does one that is forbidden. */
+export const mayBeInUse = (error: unknown): boolean =>
+  process.platform === "win32" && ["EPERM", "EACCES", "EBUSY"].includes(errorCode(error) ?? "");
+
 const CAUSES: Record<string, readonly [code: string, cause: string, remedy: string]> = {
   ENOSPC: FULL,
   EDQUOT: FULL,
@@ -39,7 +49,7 @@ export function fileError(error: unknown, doing: "read" | "write", path: string)
   const given = errorCode(error) ?? "";
   // SQLite reports a read-only disk as it does a lack of permission, and Node's recursive mkdir as a missing folder.
   const isReadOnly = doing === "write" && /^(EACCES|EPERM|ENOENT)$/.test(given) && isOnReadOnlyDisk(path);
-  const known = CAUSES[isReadOnly ? "EROFS" : given];
+  const known = isReadOnly ? CAUSES.EROFS : mayBeInUse(error) ? IN_USE : CAUSES[given];
   const [code, cause, remedy] = known ?? ["io_error", messageOf(error), "Check the disk."];
   const aftermath = doing === "write" ? " Nothing was left half written." : "";
   return new CarryonError({ code, message: `Cannot ${doing} ${path}: ${cause}.${aftermath}`, remedy, cause: error });

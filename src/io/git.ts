@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import { CarryonError } from "../log/errors.ts";
 import { oneLine } from "../log/text.ts";
 import type { Machine } from "./machine.ts";
+import { findProgram } from "./programs.ts";
 
 export type GitVariables = Record<string, string | undefined>;
 
@@ -29,17 +30,21 @@ export const splitAtNul = (output = ""): string[] => output.split("\0").filter(B
 export class Git {
   readonly root: string;
   readonly #env: GitVariables;
+  readonly #program: string | undefined;
 
   constructor(root: string, { env }: Pick<Machine, "env">) {
     this.root = root;
     this.#env = { ...env, ...FIXED };
+    // By its name alone, Windows would prefer a git.exe in the work tree.
+    this.#program = process.platform === "win32" ? findProgram("git", { env }) : "git";
   }
 
   /** For a command whose exit status is a part of its answer. */
   spawn(args: string[], { env, input, config = [] }: GitOptions = {}): { status: number; stdout: Buffer; why: string } {
+    if (!this.#program) return { status: -1, stdout: Buffer.alloc(0), why: "git is not on the PATH" };
     const settings = ["core.fsmonitor=false", ...config].flatMap((setting) => ["-c", setting]);
-    const options = { cwd: this.root, env: { ...this.#env, ...env }, input, maxBuffer: 2 ** 30 };
-    const { status, stdout, stderr, error } = spawnSync("git", [...settings, ...args], options);
+    const options = { cwd: this.root, env: { ...this.#env, ...env }, input, maxBuffer: 2 ** 30, windowsHide: true };
+    const { status, stdout, stderr, error } = spawnSync(this.#program, [...settings, ...args], options);
     const why = status === 0 ? "" : (error?.message ?? String(stderr.length > 0 ? stderr : stdout));
     return { status: status ?? -1, stdout: stdout ?? Buffer.alloc(0), why };
   }

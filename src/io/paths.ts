@@ -1,6 +1,6 @@
 // Import this to compare paths. The half that needs no disk lies in the model, where the pure folds can use it too.
 import { realpathSync } from "node:fs";
-import { basename, dirname, isAbsolute, join } from "node:path";
+import { basename, dirname, isAbsolute, join, parse } from "node:path";
 import { pathKey } from "../log/path-keys.ts";
 
 export * from "../log/path-keys.ts";
@@ -13,6 +13,22 @@ export function realPath(path: string): string {
   } catch {
     return dirname(path) === path ? path : join(realPath(dirname(path)), basename(path));
   }
+}
+
+/**
+ * An existing folder as a program that starts in it sees it: through links, and in the letter case and Unicode form that
+ * the disk has. Agents name a project's store after that spelling.
+ */
+export function workingFolder(folder: string): string {
+  const [given, real] = [realpathSync(folder), realPath(folder)];
+  const { root } = parse(given);
+  if (pathKey(root) === pathKey(parse(real).root)) return real;
+  // A drive that stands for a share or another folder keeps its letter, as it does in the user's terminal.
+  const rest = given.slice(root.length);
+  const spelled = real.slice(real.length - rest.length);
+  return (
+    root.replace(/^[a-z]:/, (drive) => drive.toUpperCase()) + (pathKey(spelled) === pathKey(rest) ? spelled : rest)
+  );
 }
 
 /** Whether two paths name one file or folder, by any spelling and through any links. */

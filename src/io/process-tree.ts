@@ -1,5 +1,6 @@
 // Pauses and ends a program that we started. An agent's command is often a script that starts the real program.
-import { spawnSync } from "node:child_process";
+import { type ChildProcess, spawnSync } from "node:child_process";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
 const GRACE_MS = 5000;
@@ -20,6 +21,15 @@ export function processTree(pid: number): number[] {
   for (const { pid: parent, group } of tree)
     tree.push(...table.filter((row) => row.parent === parent && row.group === group));
   return tree.map((row) => row.pid);
+}
+
+/** For where `processTree` is empty. On Windows, killing a shell alone would leave its command running. */
+export function killChild(child: ChildProcess): void {
+  if (process.platform === "win32" && child.pid !== undefined && child.exitCode === null) {
+    const taskkill = join(process.env.SystemRoot ?? "C:\\Windows", "System32", "taskkill.exe");
+    spawnSync(taskkill, ["/pid", String(child.pid), "/t", "/f"], { stdio: "ignore", windowsHide: true });
+  }
+  child.kill();
 }
 
 export function signalAll(pids: number[], signal: NodeJS.Signals): void {

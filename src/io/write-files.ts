@@ -1,6 +1,6 @@
 import { closeSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { errorCode, fileError } from "./file-errors.ts";
+import { errorCode, fileError, mayBeInUse } from "./file-errors.ts";
 import { filesUnder, statOf } from "./read-files.ts";
 import { temporaryIn } from "./temporary-files.ts";
 
@@ -18,6 +18,21 @@ export function makeFolder(path: string): void {
   }
 }
 
+const RENAME_ATTEMPTS = 40;
+const RENAME_PAUSE_MS = 50;
+
+/** Windows refuses while a program has either file open, as a virus scanner or an indexer does for a moment. */
+export function renameFile(from: string, to: string): void {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return renameSync(from, to);
+    } catch (error) {
+      if (!mayBeInUse(error) || attempt === RENAME_ATTEMPTS) throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, RENAME_PAUSE_MS);
+    }
+  }
+}
+
 /** Writes a file with mode 0600 that appears whole or not at all, creating its folders with mode 0700. */
 export function writeAtomically(path: string, content: FileContent): void {
   const draft = temporaryIn(dirname(path));
@@ -30,7 +45,7 @@ export function writeAtomically(path: string, content: FileContent): void {
     fsyncSync(descriptor);
     closeSync(descriptor);
     descriptor = undefined;
-    renameSync(draft.path, path);
+    renameFile(draft.path, path);
   } catch (error) {
     if (descriptor !== undefined) closeSync(descriptor);
     throw fileError(error, "write", path);

@@ -1,9 +1,8 @@
-import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { DEFAULT_SHARE, windowOf } from "../context/windows.ts";
 import type { ModelSettings, Target } from "../formats/agents/common/agent.ts";
 import type { Machine } from "../io/machine.ts";
-import { isWindowsPath } from "../io/paths.ts";
+import { isWindowsPath, plainPath, workingFolder } from "../io/paths.ts";
 import { statOf } from "../io/read-files.ts";
 import { CarryonError } from "../log/errors.ts";
 import { windowOverrides } from "../sessions/config.ts";
@@ -17,8 +16,8 @@ export function destinationFolder(machine: Machine, recorded: string | null, ask
   const wanted = asked ?? recorded ?? machine.cwd;
   // A Windows path is not a relative one just because this machine is not Windows.
   const isForeign = machine.platform !== "win32" && isWindowsPath(wanted);
-  const folder = isForeign ? wanted : resolve(machine.cwd, wanted);
-  if (!isForeign && statOf(folder)?.isDirectory()) return realpathSync(folder);
+  const folder = isForeign ? wanted : resolve(machine.cwd, isWindowsPath(wanted) ? plainPath(wanted) : wanted);
+  if (!isForeign && statOf(folder)?.isDirectory()) return workingFolder(folder);
   const subject = asked === undefined ? `The session's folder, ${folder},` : `The folder ${folder}`;
   throw new CarryonError({
     code: "folder_not_found",

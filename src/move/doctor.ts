@@ -7,7 +7,7 @@ import { type Advice, type Agent, isTarget } from "../formats/agents/common/agen
 import { testedRelease, testedVersion } from "../formats/agents/common/tested-versions.ts";
 import { AGENTS } from "../formats/agents/registry.ts";
 import type { Machine } from "../io/machine.ts";
-import { findProgram } from "../io/programs.ts";
+import { directCommand, findProgram, isBatchFile } from "../io/programs.ts";
 import { CarryonError, messageOf } from "../log/errors.ts";
 import { counted } from "../log/text.ts";
 import { readWithinLimit } from "../sessions/load.ts";
@@ -39,10 +39,11 @@ const VERSION_TIMEOUT_MS = 30_000;
 const compareVersions = (a: string, b: string): number => a.localeCompare(b, "en", { numeric: true });
 
 /** Runs in a throwaway home, since some agents set up or migrate their folder whatever they are asked. */
-async function versionOf(program: string, machine: Machine): Promise<string | undefined> {
+async function versionOf(found: string, machine: Machine): Promise<string | undefined> {
   const home = mkdtempSync(join(tmpdir(), "carryon-doctor-"));
   const { PATH, SystemRoot } = machine.env;
-  const shell = machine.platform === "win32";
+  const [program, ...first] = directCommand(found, machine);
+  const shell = isBatchFile(program);
   const options = {
     cwd: home,
     env: { PATH, SystemRoot, HOME: home, USERPROFILE: home },
@@ -50,7 +51,7 @@ async function versionOf(program: string, machine: Machine): Promise<string | un
     shell,
   };
   const output = await new Promise<string>((resolve) => {
-    execFile(shell ? `"${program}"` : program, ["--version"], options, (_error, stdout, stderr) =>
+    execFile(shell ? `"${program}"` : program, [...first, "--version"], options, (_error, stdout, stderr) =>
       resolve(stdout || stderr),
     );
   });

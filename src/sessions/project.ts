@@ -96,7 +96,8 @@ export class Project {
     if (root === undefined || session.cwd === null) return [];
     const rest = pathInside(this.root, this.folderOf(session));
     const cwd = plainPath(session.cwd);
-    const spelled = !rest ? cwd : cwd.endsWith(`/${rest}`) ? cwd.slice(0, -rest.length - 1) : plainPath(root);
+    const above = rest ? cwd.slice(0, -rest.length - 1) : cwd;
+    const spelled = pathKey(`${above}/${rest ?? ""}`) === pathKey(cwd) ? above : plainPath(root);
     return [...new Set([spelled, plainPath(root)])];
   }
 

@@ -225,6 +225,10 @@ test("on Windows an installation's own path is called as PowerShell needs it", (
       command: "& 'C:\\Program Files\\node.exe' 'C:\\O''Neil\\carryon.cjs' hook claude-code ; exit 0",
     },
   ]);
+  expect(read(machine, "AGENTS.md")).toContain(`\`node "C:\\O'Neil\\carryon.cjs" briefing\``);
+  expect(hookCommand("kimi-code", paths, "cmd")).toBe(
+    `"C:\\Program Files\\node.exe" "C:\\O'Neil\\carryon.cjs" hook kimi-code ; exit 0`,
+  );
   init(machine, { undo: true });
   expect(contents(machine)).toEqual({});
 });

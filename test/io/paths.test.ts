@@ -2,6 +2,8 @@ import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { entryForFolder } from "../../src/formats/agents/common/settings.ts";
+import { requireAgent } from "../../src/formats/agents/registry.ts";
 import { isInside, isSamePath, pathInside, pathKey, realPath } from "../../src/io/paths.ts";
 import { tempFolder } from "../support/home.ts";
 
@@ -44,6 +46,12 @@ test("a path inside a folder keeps its own spelling, and a longer name is not in
   for (const path of ["/shop-two", "/shop/../blog", "shop", "/"]) expect(isInside("/shop", path, "linux")).toBe(false);
 });
 
+test("an agent's settings for a folder are found under its own spelling of it", () => {
+  for (const key of [SHOP.toLowerCase(), SHOP.replaceAll("\\", "/"), `\\\\?\\${SHOP}`])
+    expect(entryForFolder({ [`${SHOP}s`]: "trusted", [key]: "untrusted" }, SHOP)).toBe("untrusted");
+  expect(entryForFolder({ "/Shop": "trusted" }, "/blog")).toBeUndefined();
+});
+
 test("links are followed, also on the way to a file that is gone", () => {
   const folder = tempFolder();
   mkdirSync(join(folder, "private/tmp"), { recursive: true });
@@ -62,4 +70,12 @@ test("every agent's spelling of a Windows folder has one key, and holds the same
     }
   });
   fc.assert(property, { seed: 1 });
+});
+
+test("on Windows Cline follows HOME, and other agents the user's profile", () => {
+  const machine = { home: "/profile", cwd: "/", env: { HOME: "/home" }, platform: "win32" };
+  expect(["cline", "codex"].map((name) => requireAgent(name).root(machine))).toEqual([
+    "/home/.cline/data/sessions",
+    "/profile/.codex",
+  ]);
 });

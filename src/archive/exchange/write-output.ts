@@ -1,9 +1,10 @@
-import { mkdirSync, realpathSync, renameSync } from "node:fs";
+import { mkdirSync, realpathSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { dirname } from "node:path";
 import { fileError } from "../../io/file-errors.ts";
 import { statOf } from "../../io/read-files.ts";
 import { temporaryIn } from "../../io/temporary-files.ts";
+import { renameFile } from "../../io/write-files.ts";
 import type { OutputChunks } from "./export.ts";
 
 /** Writes an export as it is made. A file appears whole or not at all, with mode 0600. */
@@ -22,7 +23,7 @@ export async function writeOutput(path: string, pieces: OutputChunks): Promise<v
     } finally {
       await file.close();
     }
-    if (draft) renameSync(draft.path, target);
+    if (draft) renameFile(draft.path, target);
   } catch (error) {
     throw fileError(error, "write", path);
   } finally {

@@ -1,3 +1,4 @@
+import { type BigIntStats, statSync } from "node:fs";
 import { basename, dirname, extname, join, resolve } from "node:path";
 import { EXPORT_FORMATS } from "../../archive/exchange/export-formats.ts";
 import { type ExportFormat, ExportJob, type ExportOptions } from "../../archive/exchange/export.ts";
@@ -55,8 +56,10 @@ function checkSelection(args: string[], options: Options, name: string, { many }
 }
 
 function refuseToReplace(path: string, inputs: string[]): void {
-  const target = statOf(path);
-  if (!target || !inputs.map(statOf).some((input) => input?.ino === target.ino && input.dev === target.dev)) return;
+  // NTFS's file numbers are too long for a `number`, in which neighbours come out equal.
+  const identityOf = (file: string): BigIntStats | undefined => statOf(file) && statSync(file, { bigint: true });
+  const target = identityOf(path);
+  if (!target || !inputs.map(identityOf).some((input) => input?.ino === target.ino && input.dev === target.dev)) return;
   throw usageError(`${path} is what the export reads from. Nothing was written.`, "Give -o another file.");
 }
 

@@ -13,6 +13,7 @@ import {
 import type { Agent } from "../../formats/agents/common/agent.ts";
 import type { Launcher } from "../../formats/agents/common/hooks.ts";
 import type { Machine } from "../../io/machine.ts";
+import { findProgram } from "../../io/programs.ts";
 import { isSamePath } from "../../io/paths.ts";
 import { CarryonError } from "../../log/errors.ts";
 import { counted } from "../../log/text.ts";
@@ -41,7 +42,8 @@ function launcherOn(machine: Machine): Launcher {
   // A hook's command line can set a variable only in a POSIX shell.
   const env: Launcher["env"] = CARRYON_HOME && platform !== "win32" ? { CARRYON_HOME: dataFolder(machine) } : {};
   const [program, args] = isOnPath ? ["carryon", []] : [process.execPath, [process.argv[1] ?? ""]];
-  return { program, args, env, platform };
+  const batchFile = isOnPath && platform === "win32" ? findProgram(program, machine) : undefined;
+  return { program, args, env, platform, batchFile };
 }
 
 /** The lines of one text that the other lacks, counting repeats. */

@@ -1,7 +1,7 @@
 // A leg of the relay on a terminal: the agent has the screen, and Carryon watches its log.
 import { spawnSync } from "node:child_process";
 import type { Machine } from "../../io/machine.ts";
-import { endAll, processTree, signalAll } from "../../io/process-tree.ts";
+import { endAll, killChild, processTree, signalAll } from "../../io/process-tree.ts";
 import { CarryonError } from "../../log/errors.ts";
 import type { UsageLimit } from "../../log/types.ts";
 import type { Leg } from "../../relay/legs.ts";
@@ -96,7 +96,7 @@ export async function runOnTerminal(run: TerminalLeg): Promise<LegEnd> {
   if (!gone.signal.aborted) {
     const processes = processTree(pid);
     if (processes.length > 0) await endAll(processes);
-    else child.kill();
+    else killChild(child);
   }
   const status = await exited;
   if (signal.aborted || child.signalCode) restoreTerminal();

@@ -1,7 +1,7 @@
 // A leg of the relay with no terminal: the agent runs one turn and exits.
 import { once } from "node:events";
 import type { Machine } from "../../io/machine.ts";
-import { endAll, processTree } from "../../io/process-tree.ts";
+import { endAll, killChild, processTree } from "../../io/process-tree.ts";
 import type { Leg } from "../../relay/legs.ts";
 import type { LegEnd } from "../../relay/relay.ts";
 import type { SessionWatcher } from "../../relay/session-watcher.ts";
@@ -33,7 +33,7 @@ export async function runUnattended({ leg, watcher, machine, json, signal }: Una
   const end = (): void => {
     const processes = processTree(child.pid ?? 0);
     if (processes.length > 0) ending = endAll(processes);
-    else child.kill();
+    else killChild(child);
   };
   signal.addEventListener("abort", end);
   const status = await exited.finally(() => signal.removeEventListener("abort", end));

@@ -1,6 +1,6 @@
 import type { Machine } from "../../io/machine.ts";
 import { isSamePath } from "../../io/paths.ts";
-import { shellWord } from "../../io/programs.ts";
+import { typedCommand } from "../../io/typed-command.ts";
 import { counted, grouped, oneLine } from "../../log/text.ts";
 import { listed } from "../../move/arrival-note.ts";
 import type { Moved } from "../../move/execute.ts";
@@ -30,8 +30,11 @@ export function moveLines(plan: MovePlan, isDryRun: boolean): string[] {
 }
 
 export function resumeLine({ cwd, command }: Pick<Moved, "cwd" | "command">, machine: Machine): string {
-  const enter = isSamePath(cwd, machine.cwd) ? "" : `cd ${shellWord(cwd)} && `;
-  return terminalSafe(enter + command.map(shellWord).join(" "));
+  // Windows hands a program its folder as it was typed, and Kimi Code refuses a session that spells it otherwise.
+  const isHere = machine.platform === "win32" ? cwd === machine.cwd : isSamePath(cwd, machine.cwd);
+  const typed = terminalSafe(typedCommand(command, machine, isHere ? undefined : cwd));
+  // Two lines are copied together, so neither shares its line with a label.
+  return typed.startsWith("pushd ") ? `\n${typed}` : typed;
 }
 
 export function secretsReplaced(

@@ -1,9 +1,10 @@
 import { lstatSync, rmdirSync, rmSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import type { Agent } from "../../formats/agents/common/agent.ts";
-import { commandLine, type Launcher, type Setting } from "../../formats/agents/common/hooks.ts";
+import { commandLine, type Launcher, needsPowerShell, type Setting } from "../../formats/agents/common/hooks.ts";
 import type { Machine } from "../../io/machine.ts";
 import { entriesOf } from "../../io/read-files.ts";
+import { typedCommand } from "../../io/typed-command.ts";
 import { CarryonError } from "../../log/errors.ts";
 import { type ProjectFile, readProjectFile, readUserFile } from "../files/project-file.ts";
 import { PROJECT_CONFIG, readProjectConfig } from "../project-config.ts";
@@ -30,7 +31,10 @@ export interface InitChange {
 const INSTRUCTIONS_FILE = "AGENTS.md";
 
 function agentInstructions(root: string, launcher: Launcher): Setting {
-  const carryon = commandLine(launcher);
+  // On Windows a model's shell may be any of three, and all can call `node` by its name.
+  const carryon = needsPowerShell(launcher)
+    ? typedCommand(["node", ...launcher.args], { platform: launcher.platform, env: {} })
+    : commandLine(launcher);
   const ownText = (name: string): string => withoutBlock(readProjectFile(root, name).text, name).trim();
   // Pi and OpenCode fall back on CLAUDE.md only while there is no AGENTS.md.
   const displaces = !ownText(INSTRUCTIONS_FILE) && ownText("CLAUDE.md");

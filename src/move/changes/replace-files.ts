@@ -3,7 +3,6 @@ import {
   mkdirSync,
   readdirSync,
   readlinkSync,
-  renameSync,
   rmdirSync,
   rmSync,
   symlinkSync,
@@ -12,6 +11,7 @@ import {
 import { join } from "node:path";
 import { fileError } from "../../io/file-errors.ts";
 import { type Temporary, temporaryFolderIn } from "../../io/temporary-files.ts";
+import { renameFile } from "../../io/write-files.ts";
 import { entryAt, foldersAbove, obstacleAbove } from "./safe-paths.ts";
 
 /**
@@ -33,7 +33,7 @@ export function replaceFiles(root: string, removed: string[], written: string[],
       const stats = entryAt(root, path);
       if (stats?.isSymbolicLink()) symlinkSync(readlinkSync(place), copy);
       else if (stats) copyFileSync(place, copy);
-      undo.push(() => (stats ? renameSync(copy, place) : rmSync(place, { force: true })));
+      undo.push(() => (stats ? renameFile(copy, place) : rmSync(place, { force: true })));
     };
     for (current of removed) {
       backUp(current);
@@ -54,7 +54,7 @@ export function replaceFiles(root: string, removed: string[], written: string[],
         undo.push(() => rmdirSync(join(root, above)));
       }
       backUp(current);
-      renameSync(join(folder, "new", current), join(root, current));
+      renameFile(join(folder, "new", current), join(root, current));
     }
   } catch (error) {
     // If undoing fails too, the staging folder stays, with the old files in it.

@@ -74,7 +74,9 @@ function startSsh({ destination, port }: SshLocation, machine: Machine, options:
   settings.push("RemoteCommand=none", "PermitLocalCommand=no", ...(options.unattended ? ["BatchMode=yes"] : []));
   const flags = ["-T", "-a", "-x", ...settings.flatMap((setting) => ["-o", setting]), ...(port ? ["-p", port] : [])];
   const { CARRYON_VAULT_KEY: _key, ...env } = machine.env;
-  return spawn("ssh", [...flags, "--", destination, `sh -c '${SCRIPT}'`], { env, windowsHide: true });
+  // Windows looks for a program in the working folder first, which may be anyone's clone.
+  const cwd = machine.platform === "win32" ? machine.home : undefined;
+  return spawn("ssh", [...flags, "--", destination, `sh -c '${SCRIPT}'`], { cwd, env, windowsHide: true });
 }
 
 /** Resolves when ssh has ended, with the reason that it gave. */

@@ -2,6 +2,7 @@
 // until early 2026 kept the same document on disk.
 import { join } from "node:path";
 import type { Machine } from "../../../io/machine.ts";
+import { isSamePath } from "../../../io/paths.ts";
 import { asString } from "../../../log/json.ts";
 import type { FileSample } from "../common/agent.ts";
 import { type Customizations, enabledServers, firstFile, pathsIn } from "../common/customizations.ts";
@@ -27,7 +28,7 @@ function customizations({ home }: Machine, cwd: string): Customizations {
   const settings = [join(config, "amp"), join(cwd, ".amp")].map((folder) => jsoncAt(join(folder, "settings.json")));
   return {
     userInstructions: pathsIn(config, ["amp/AGENTS.md", "AGENTS.md"]),
-    projectInstructions: foldersUpFrom(cwd, (folder) => folder === home)
+    projectInstructions: foldersUpFrom(cwd, (folder) => isSamePath(folder, home))
       .reverse()
       .flatMap((folder) => firstFile(...pathsIn(folder, ["AGENTS.md", "AGENT.md", "CLAUDE.md"]))),
     followsImports: true,

@@ -3,9 +3,9 @@ import type { Machine } from "../../../io/machine.ts";
 import { readText } from "../../../io/read-files.ts";
 import { asString, asStrings } from "../../../log/json.ts";
 import { type Customizations, enabledServers, firstFile, markdownUnder, pathsIn } from "../common/customizations.ts";
-import { foldersInRepository, foldersUpFrom, jsonAt, valueAt } from "../common/settings.ts";
+import { entryForFolder, foldersInRepository, foldersUpFrom, jsonAt, valueAt } from "../common/settings.ts";
 import { root, stateFile } from "./find.ts";
-import { slugOf } from "./layout.ts";
+import { projectFolder } from "./layout.ts";
 import { settingsLayers } from "./settings.ts";
 
 /** A rule that names `paths` is loaded only when one of them is read. */
@@ -23,13 +23,17 @@ function memoryIndex(machine: Machine, project: string, cwd: string): string[] {
   const chosen = asString(layers[0]?.autoMemoryDirectory)?.replace(/^~(?=[\\/])/, () => machine.home);
   const main = /^gitdir: (.+)[\\/]\.git[\\/]worktrees[\\/]/.exec(readText(join(project, ".git")) ?? "")?.[1];
   return [
-    join(chosen ?? join(root(machine), "projects", slugOf(resolve(project, main ?? ".")), "memory"), "MEMORY.md"),
+    join(
+      chosen ?? join(root(machine), "projects", projectFolder(resolve(project, main ?? "."), machine), "memory"),
+      "MEMORY.md",
+    ),
   ];
 }
 
 function mcpServers(machine: Machine, folders: string[]): string[] {
   const state = jsonAt(stateFile(machine));
-  const local = (key: string): unknown[] => folders.map((folder) => valueAt(state, "projects", folder, key));
+  const local = (key: string): unknown[] =>
+    folders.map((folder) => valueAt(entryForFolder(state.projects, folder), key));
   const shared = folders.map((folder) => jsonAt(join(folder, ".mcp.json")).mcpServers);
   const off = [...local("disabledMcpServers"), ...local("disabledMcpjsonServers")].flatMap(asStrings);
   return enabledServers([state.mcpServers, ...shared, ...local("mcpServers")]).filter((name) => !off.includes(name));

@@ -1,3 +1,4 @@
+import type { Machine } from "../../../io/machine.ts";
 import { fileNameOf } from "../common/file-store.ts";
 
 export const NAME = "claude-code";
@@ -17,6 +18,14 @@ export function slugOf(path: string): string {
   let hash = 0;
   for (let index = 0; index < path.length; index++) hash = (Math.imul(hash, 31) + path.charCodeAt(index)) | 0;
   return `${slug.slice(0, MAX_SLUG_LENGTH)}-${Math.abs(hash).toString(36)}`;
+}
+
+export function projectFolder(cwd: string, { env, platform }: Machine): string {
+  // Claude Code honours a fixed name only in a store of the user's own choosing.
+  const fixed = env.CLAUDE_CONFIG_DIR ? env.CLAUDE_CODE_PROJECT_DIR_NAME : undefined;
+  if (fixed !== undefined && /^[\w-]+$/.test(fixed)) return fixed;
+  // macOS may hand out a path with its accents decomposed.
+  return slugOf(platform === "darwin" ? cwd.normalize("NFC") : cwd);
 }
 
 export const stemOf = (path: string): string => fileNameOf(path).replace(/\.jsonl$/, "");

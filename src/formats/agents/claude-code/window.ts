@@ -9,7 +9,7 @@ import { newestIn } from "../common/file-ends.ts";
 import type { ContextUse } from "../common/hooks.ts";
 import { asWindow } from "../common/settings.ts";
 import { root } from "./find.ts";
-import { slugOf } from "./layout.ts";
+import { projectFolder } from "./layout.ts";
 
 const SMALL = 200_000;
 const LARGE = 1_000_000;
@@ -37,7 +37,7 @@ export function useIn(record: JsonObject): ContextUse | undefined {
 
 /** Whether one of the folder's newest sessions ended with more than the small window holds. */
 export function hasHadLargeWindow(machine: Machine, cwd: string): boolean {
-  const folder = join(root(machine), "projects", slugOf(cwd));
+  const folder = join(root(machine), "projects", projectFolder(cwd, machine));
   return entriesOf(folder)
     .filter(({ name }) => name.endsWith(".jsonl"))
     .map(({ name }) => ({ path: join(folder, name), time: statOf(join(folder, name))?.mtimeMs ?? 0 }))

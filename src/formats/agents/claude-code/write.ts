@@ -15,7 +15,7 @@ import type { CopiedEvent, InstalledSession, WriteJob, WrittenSession } from "..
 import { derivedUuid } from "../common/record-ids.ts";
 import { eventStarts } from "../common/written-parts.ts";
 import { root } from "./find.ts";
-import { OWN_FIELD, slugOf } from "./layout.ts";
+import { OWN_FIELD, projectFolder, slugOf } from "./layout.ts";
 import { MODE_NAMES } from "./permissions.ts";
 import { taskOf } from "./subagents.ts";
 import { writeTasks } from "./task-files.ts";
@@ -122,14 +122,6 @@ export function write(job: WriteJob): WrittenSession {
     text: toJsonLines([...records, ...mode, title]),
     copies,
   };
-}
-
-function projectFolder(cwd: string, { env, platform }: Machine): string {
-  // Claude Code honours a fixed name only in a store of the user's own choosing.
-  const fixed = env.CLAUDE_CONFIG_DIR ? env.CLAUDE_CODE_PROJECT_DIR_NAME : undefined;
-  if (fixed !== undefined && /^[\w-]+$/.test(fixed)) return fixed;
-  // macOS may hand out a path with its accents decomposed.
-  return slugOf(platform === "darwin" ? cwd.normalize("NFC") : cwd);
 }
 
 /** The picker lists the files of the project's folder, so there is no index to update. */

@@ -14,7 +14,10 @@ export const manifestBeside = (messagesPath: string): string => messagesPath.rep
 const chosen = (machine: Machine, variable: string, usual: string): string =>
   resolve(machine.cwd, machine.env[variable]?.trim() || usual);
 
-export const clineFolder = (machine: Machine): string => chosen(machine, "CLINE_DIR", join(machine.home, ".cline"));
+/** Cline prefers HOME on Windows too, where other programs take the user's profile. */
+export const homeOf = ({ env, home, platform }: Machine): string => (platform === "win32" && env.HOME?.trim()) || home;
+
+export const clineFolder = (machine: Machine): string => chosen(machine, "CLINE_DIR", join(homeOf(machine), ".cline"));
 
 const inData = (machine: Machine, variable: string, ...names: string[]): string =>
   chosen(machine, variable, join(chosen(machine, "CLINE_DATA_DIR", join(clineFolder(machine), "data")), ...names));

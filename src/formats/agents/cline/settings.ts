@@ -8,7 +8,7 @@ import { type Customizations, markdownUnder, pathsIn } from "../common/customiza
 import type { Permissions } from "../common/permissions.ts";
 import { SAFE_RULES } from "../common/rules.ts";
 import { asWindow, foldersInRepository, jsonAt, valueAt } from "../common/settings.ts";
-import { clineFolder, mcpFile, NAME, providersFile, settingsFile } from "./layout.ts";
+import { clineFolder, homeOf, mcpFile, NAME, providersFile, settingsFile } from "./layout.ts";
 
 export function modelSettings(machine: Machine, _cwd: string, ranOn?: string): ModelSettings {
   const all = jsonAt(providersFile(machine));
@@ -55,7 +55,7 @@ export function advise(machine: Machine): Advice[] {
 const rulesAt = (path: string): string[] => (statOf(path)?.isFile() ? [path] : markdownUnder(path));
 
 export function customizations(machine: Machine, cwd: string): Customizations {
-  const { home, env } = machine;
+  const [home, env] = [homeOf(machine), machine.env];
   const project = foldersInRepository(cwd).at(-1) ?? cwd;
   // On Windows, OneDrive takes over the Documents folder.
   const homes = [home, env.OneDrive, env.OneDriveConsumer, env.OneDriveCommercial].flatMap((path) => path || []);

@@ -1,8 +1,9 @@
 // Codex lists threads from a SQLite index. It fills the index from the files once, and never looks for new ones.
-import { join } from "node:path";
+import { join, win32 } from "node:path";
 import type { Machine } from "../../../io/machine.ts";
+import { realPath } from "../../../io/paths.ts";
 import { findProgram } from "../../../io/programs.ts";
-import { entriesOf } from "../../../io/read-files.ts";
+import { entriesOf, readText } from "../../../io/read-files.ts";
 import { type Database, openDatabase, type Row } from "../../../io/sqlite.ts";
 import { makeFolder } from "../../../io/write-files.ts";
 import { asObject, asString } from "../../../log/json.ts";
@@ -50,6 +51,17 @@ export function withDatabase(machine: Machine, name: string, work: (database: Da
   }
 }
 
+const isWsl = ({ env, platform }: Machine): boolean =>
+  platform === "linux" && (env.WSL_DISTRO_NAME !== undefined || /microsoft/i.test(readText("/proc/version") ?? ""));
+
+/** The picker compares this column, as a string, with its own folder in the form that Rust's `canonicalize` gives. */
+function indexedFolder(cwd: string, machine: Machine): string {
+  const real = realPath(cwd);
+  if (machine.platform === "win32") return win32.toNamespacedPath(real);
+  const isDrive = /^\/mnt\/[a-z](\/|$)/i.test(real) && isWsl(machine);
+  return isDrive ? real.replace(/[A-Z]/g, (letter) => letter.toLowerCase()) : real;
+}
+
 export interface IndexRow {
   id: string;
   path: string;
@@ -77,7 +89,7 @@ export function listThread(
     updated_at: seconds,
     source: "cli",
     model_provider: provider,
-    cwd,
+    cwd: indexedFolder(cwd, machine),
     title,
     name: title,
     preview: title,

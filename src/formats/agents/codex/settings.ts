@@ -4,7 +4,7 @@ import type { Machine } from "../../../io/machine.ts";
 import { asObject, asString, type JsonObject } from "../../../log/json.ts";
 import type { Advice, ModelSettings } from "../common/agent.ts";
 import { SAFE_RULES } from "../common/rules.ts";
-import { asWindow, foldersInRepository, tomlAt, valueAt } from "../common/settings.ts";
+import { asWindow, entryForFolder, foldersInRepository, tomlAt, valueAt } from "../common/settings.ts";
 import { FORMAT } from "./rollout.ts";
 import { root } from "./store.ts";
 import { windowFor } from "./window.ts";
@@ -26,7 +26,7 @@ const userConfig = (machine: Machine): JsonObject => merged(userLayers(machine))
 
 export const trustOf = (config: JsonObject, cwd: string): unknown =>
   foldersInRepository(cwd)
-    .map((folder) => valueAt(config, "projects", folder, "trust_level"))
+    .map((folder) => valueAt(entryForFolder(config.projects, folder), "trust_level"))
     .find(Boolean);
 
 /** A project's own settings count once the user trusts it. The nearest folder wins. */

@@ -182,6 +182,8 @@ export interface Target extends Agent {
   /** Puts archived files back, all or none, and never over different ones. Returns their paths. */
   restore(source: Source, machine: Machine, session: { nativeId: string; cwd: string }): Promise<string[]>;
   launcher: Launcher;
+  /** False for a session in its store that `resumeCommand` would not open as it is now. It is then copied. */
+  canResume?(path: string, machine: Machine, cwd: string): boolean;
   /** For an agent that must be told its model, `settings` names the user's. */
   resumeCommand(nativeId: string, settings: ModelSettings): string[];
 }

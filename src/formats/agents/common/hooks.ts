@@ -1,5 +1,6 @@
 import type { Machine } from "../../../io/machine.ts";
 import { shellWord } from "../../../io/programs.ts";
+import { powerShellWord } from "../../../io/typed-command.ts";
 import { asNumber, asString, type JsonObject } from "../../../log/json.ts";
 
 /** How an agent starts Carryon. */
@@ -8,6 +9,8 @@ export interface Launcher {
   args: string[];
   env: Record<string, string>;
   platform: NodeJS.Platform;
+  /** On Windows, the file that `program` stands for on the PATH. */
+  batchFile?: string;
   /** Set in the user's own settings, for every project. */
   isGlobal?: true;
 }
@@ -73,26 +76,33 @@ export interface Hooks {
 
 export const HOOK_SECONDS = 20;
 
+/**
+ * The user's own hooks run in every folder, so on Windows they name the file. Given a name, cmd would prefer a program
+ * in the project's folder, and PowerShell npm's `.ps1`, which Windows refuses to run until the user allows scripts.
+ */
+const programOf = ({ program, batchFile, isGlobal }: Launcher): string => (isGlobal && batchFile) || program;
+
 /** On Windows a path must be quoted, and no way of quoting a program suits both PowerShell and Git Bash. */
-export const needsPowerShell = ({ program, platform }: Launcher): boolean =>
-  platform === "win32" && !/^[\w-]+$/.test(program);
+export const needsPowerShell = (launcher: Launcher): boolean =>
+  launcher.platform === "win32" && !/^[\w-]+$/.test(programOf(launcher));
 
-// PowerShell also takes typographic quotes for quotes.
-const powerShellWord = (word: string): string => `'${word.replace(/['‘’‚‛]/g, "$&$&")}'`;
+type WindowsShell = "powershell" | "cmd";
 
-export function commandLine(launcher: Launcher): string {
-  const { program, args, env } = launcher;
-  if (needsPowerShell(launcher)) return ["&", ...[program, ...args].map(powerShellWord)].join(" ");
-  const variables = Object.entries(env).map(([name, value]) => `${name}=${shellWord(value)}`);
-  return [...variables, ...[program, ...args].map(shellWord)].join(" ");
+export function commandLine(launcher: Launcher, windowsShell: WindowsShell = "powershell"): string {
+  const words = [programOf(launcher), ...launcher.args];
+  if (needsPowerShell(launcher)) {
+    return (windowsShell === "cmd" ? words.map((word) => `"${word}"`) : ["&", ...words.map(powerShellWord)]).join(" ");
+  }
+  const variables = Object.entries(launcher.env).map(([name, value]) => `${name}=${shellWord(value)}`);
+  return [...variables, ...words.map(shellWord)].join(" ");
 }
 
 /**
  * Exits 0 for a teammate who has no Carryon, since Gemini CLI refuses the prompt on any code above 1. Teams commit this
  * line, so it must suit sh and Windows PowerShell, which has no `||`. cmd passes the last words on, and `hook` skips them.
  */
-export const hookCommand = (agent: string, launcher: Launcher): string =>
-  `${commandLine(launcher)} hook ${agent} ; exit 0`;
+export const hookCommand = (agent: string, launcher: Launcher, windowsShell?: WindowsShell): string =>
+  `${commandLine(launcher, windowsShell)} hook ${agent} ; exit 0`;
 
 export function mcpServer({ program, args, env }: Launcher): {
   command: string;

@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import type { Machine } from "../../../io/machine.ts";
-import { findProgram } from "../../../io/programs.ts";
+import { directCommand, findProgram, isBatchFile } from "../../../io/programs.ts";
 
 export interface ProgramRun {
   /** It exited with 0. Some importers do that when they import nothing, so check what they print too. */
@@ -24,14 +24,15 @@ export function runProgram(
   machine: Machine,
   { cwd = machine.home, env = {}, timeout = 120_000, output = "pipe" }: RunOptions = {},
 ): ProgramRun | undefined {
-  const program = findProgram(name, machine);
-  if (!program) return undefined;
-  // On Windows, npm installs a batch file, which only a shell can start.
-  const shell = machine.platform === "win32" && !/\.exe$/i.test(program);
+  const found = findProgram(name, machine);
+  if (!found) return undefined;
+  const [program, ...first] = directCommand(found, machine);
+  const shell = isBatchFile(program);
   const word = (text: string): string => (shell ? `"${text}"` : text);
   const options = { cwd, env: { ...machine.env, ...env }, shell, timeout, encoding: "utf8" } as const;
-  const { status, stdout, stderr, error } = spawnSync(word(program), args.map(word), {
+  const { status, stdout, stderr, error } = spawnSync(word(program), [...first, ...args].map(word), {
     ...options,
+    windowsHide: true,
     stdio: ["ignore", output, output],
   });
   return { succeeded: status === 0, stdout: stdout ?? "", stderr: stderr || (error?.message ?? "") };

@@ -1,6 +1,7 @@
 import { dirname, join } from "node:path";
 import { parse } from "smol-toml";
 import { parseJsonc } from "../../../io/jsonc.ts";
+import { pathKey } from "../../../io/paths.ts";
 import { readText, statOf } from "../../../io/read-files.ts";
 import { asNumber, asObject, type JsonObject, tryParse } from "../../../log/json.ts";
 
@@ -21,6 +22,12 @@ export const tomlAt = (path: string): JsonObject => parseToml(readText(path) ?? 
 
 export const valueAt = (settings: unknown, ...keys: string[]): unknown =>
   keys.reduce((value, key) => asObject(value)[key], settings);
+
+/** A folder's entry in a table of folders. On Windows agents key theirs in lower case, with `/`, or after `\\?\`. */
+export function entryForFolder(table: unknown, folder: string): unknown {
+  const [entries, key] = [asObject(table), pathKey(folder)];
+  return entries[folder] ?? Object.entries(entries).find(([other]) => pathKey(other) === key)?.[1];
+}
 
 /** A context window in tokens. Settings hold 0 for one that is not known. */
 export function asWindow(value: unknown): number | undefined {

@@ -2,6 +2,7 @@
 import { lstatSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import type { Machine } from "../../../io/machine.ts";
+import { isSamePath } from "../../../io/paths.ts";
 import { diskFile, statOf } from "../../../io/read-files.ts";
 import type { ReadingBuilder } from "../../../log/reading.ts";
 import { bytesOf, type Source, type SourceFile } from "../../../log/source.ts";
@@ -23,8 +24,9 @@ export function spillsInTemp(named: Iterable<string>, spillName: RegExp, machine
 /** Where such a file is restored: where it was, if that is a temporary folder here. */
 export function placeInTemp(path: string, machine: Machine): string {
   const fallback = machine.env.TMPDIR ?? machine.env.TEMP ?? join(machine.home, "tmp");
-  const temporary = [fallback, join(machine.home, "tmp"), "/tmp"].map((folder) => join(folder, "."));
-  return join(isAbsolute(path) && temporary.includes(dirname(path)) ? dirname(path) : fallback, fileNameOf(path));
+  const temporary = [fallback, join(machine.home, "tmp"), "/tmp"];
+  const isTemporary = isAbsolute(path) && temporary.some((folder) => isSamePath(folder, dirname(path)));
+  return join(isTemporary ? dirname(path) : fallback, fileNameOf(path));
 }
 
 /** Turns the path that a result names into its `spilled`, which has no bytes if the file was gone. */

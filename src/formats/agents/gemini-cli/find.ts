@@ -13,6 +13,7 @@ import { NAME, OWN_FIELD, SESSION_NAME } from "./format.ts";
 import { workingFolderOf } from "./projects.ts";
 import { splitByAuthor } from "./prompts.ts";
 import { blocksOf, isDocument, isMessage, type Message, messagesOf, recordsOf } from "./records.ts";
+import { otherRoots } from "./sandbox.ts";
 import { holdsSavedChat, isContent } from "./saved-chat.ts";
 import { root } from "./settings.ts";
 import { type Summarizer, summarizeStart } from "./summary.ts";
@@ -41,6 +42,7 @@ export const fallbackIdOf = (path: string): string => /([\w-]{0,200})(\.\w+)?$/.
 /** Its `find` gives every file of a session. Gemini CLI leaves the original behind when it moves or converts one. */
 export const files = fileStore({
   root,
+  folders: (machine) => [root(machine), ...otherRoots(machine)],
   sessionFile: "tmp/*/chats/*",
   isSession: (path) => SESSION_NAME.test(basename(path)),
   idIn: (path) => sessionIdIn(path) ?? fallbackIdOf(path),

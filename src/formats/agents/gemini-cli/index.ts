@@ -10,6 +10,7 @@ import { turnState } from "./limits.ts";
 import { open } from "./open.ts";
 import { permissions } from "./permissions.ts";
 import { read } from "./read.ts";
+import { canResume, otherRoots } from "./sandbox.ts";
 import { advise, modelSettings, rules } from "./settings.ts";
 import { tools } from "./tools.ts";
 import { write } from "./write.ts";
@@ -23,7 +24,7 @@ export const geminiCli = defineTarget({
   program: "gemini",
   installCommand: "npm install -g @google/gemini-cli",
   readerVersion: 2,
-  store: () => ({ ...files, find, open, restore, remove }),
+  store: () => ({ ...files, otherRoots, find, open, restore, remove }),
   recognizes,
   read,
   summarize,
@@ -41,5 +42,6 @@ export const geminiCli = defineTarget({
   install,
   defaultWindow: 1_048_576,
   launcher,
+  canResume,
   resumeCommand: (nativeId) => ["gemini", "--resume", nativeId],
 });

@@ -1,7 +1,8 @@
 import { rmdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Machine } from "../../../io/machine.ts";
-import { removeFile, removeQuietly, writeAtomically } from "../../../io/write-files.ts";
+import { statOf } from "../../../io/read-files.ts";
+import { removeFile, removeQuietly, writeAll } from "../../../io/write-files.ts";
 import type { Source, SourceFile } from "../../../log/source.ts";
 import type { FoundSession, InstalledSession, WriteJob, WrittenSession } from "../common/agent.ts";
 import { missingFiles, notRestorable, writeRestored } from "../common/restore.ts";
@@ -10,6 +11,7 @@ import { SESSION_NAME, sessionFileName } from "./format.ts";
 import { sideFilesOf, TOOL_OUTPUTS } from "./open.ts";
 import { MARKER, type ProjectFolder, projectFolder } from "./projects.ts";
 import { isDocument, recordsOf } from "./records.ts";
+import { storesFor } from "./sandbox.ts";
 import { root } from "./settings.ts";
 import { sortSideFiles } from "./side-files.ts";
 import { summarizeStart } from "./summary.ts";
@@ -23,11 +25,11 @@ function removeIfEmpty(folder: string): void {
 }
 
 /** If the writing fails, a project folder that was made for it goes too. */
-function writeInto(project: ProjectFolder, write: () => void): void {
+function writeInto(projects: ProjectFolder[], write: () => void): void {
   try {
     write();
   } catch (error) {
-    if (project.claimed) {
+    for (const project of projects.filter(({ claimed }) => claimed)) {
       removeQuietly(join(project.path, MARKER));
       for (const folder of [join(project.path, "chats"), project.path]) removeIfEmpty(folder);
     }
@@ -36,10 +38,11 @@ function writeInto(project: ProjectFolder, write: () => void): void {
 }
 
 export async function install(written: WrittenSession, job: WriteJob, machine: Machine): Promise<InstalledSession> {
-  const project = projectFolder(job.cwd, machine);
-  const path = join(project.path, "chats", basename(written.path));
-  writeInto(project, () => writeAtomically(path, written.text));
-  return { path, warnings: [] };
+  const projects = storesFor(machine, job.cwd).map((store) => projectFolder(job.cwd, store));
+  const paths = projects.map((project) => join(project.path, "chats", basename(written.path)));
+  // Of two copies `find` takes the newer, so the one that is named is written last.
+  writeInto(projects, () => writeAll(paths.toReversed().map((path) => [path, written.text])));
+  return { path: paths[0] ?? "", warnings: [] };
 }
 
 /** The last `count` names of an archived path. They come from another machine, so none may lead upwards. */
@@ -70,7 +73,8 @@ export async function restore(source: Source, machine: Machine): Promise<string[
     throw notRestorable("This is a chat that `/chat save` wrote, which Gemini CLI does not list as a session");
   }
   const { owner, sameIdFiles, children, outputs } = sortSideFiles(source);
-  const [project, name] = restoreLocation(main, owner, machine);
+  const [store, ...others] = storesFor(machine, owner ?? machine.cwd);
+  const [project, name] = restoreLocation(main, owner, store);
   const places = [
     [join(project.path, "chats", name), main] as const,
     ...sameIdFiles.map((file) => [join(project.path, "chats", ...lastNames(file, 1)), file] as const),
@@ -78,7 +82,10 @@ export async function restore(source: Source, machine: Machine): Promise<string[
     ...[...outputs.values()].map((file) => [join(project.path, TOOL_OUTPUTS, ...lastNames(file, 2)), file] as const),
   ];
   const missing = missingFiles("Gemini CLI", places, true);
-  writeInto(project, () => writeRestored(missing));
+  // The copy in the other store need only be there, and is older than the session if that has gone on.
+  const alsoIn = others.map((other) => restoreLocation(main, owner, other)[0]);
+  const copies = alsoIn.map(({ path }) => [join(path, "chats", name), main] as const).filter(([path]) => !statOf(path));
+  writeInto([project, ...alsoIn], () => writeRestored([...copies, ...missing]));
   return places.map(([path]) => path);
 }
 

@@ -1,5 +1,6 @@
 import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
+import { isSamePath } from "../../../io/paths.ts";
 import { asStrings } from "../../../log/json.ts";
 import { type Launcher, withVariable } from "../common/launcher.ts";
 import { jsoncAt } from "../common/settings.ts";
@@ -17,7 +18,7 @@ export const launcher: Launcher = {
     // A project's own are not: they could approve anything, and count only where the user trusts the folder.
     const ours = fileURLToPath(new URL("gemini-unattended.toml", import.meta.url));
     const named = settingsFiles(machine, cwd)
-      .filter((path) => dirname(dirname(path)) !== cwd || cwd === machine.home)
+      .filter((path) => dirname(dirname(path)) !== cwd || isSamePath(cwd, machine.home))
       .flatMap((path) => asStrings(jsoncAt(path).adminPolicyPaths));
     const policies = [...named, ours].map((path) => `--admin-policy=${path}`);
     return ["gemini", nativeId ? ["--resume", nativeId] : [], flags, policies, `--prompt=${prompt}`].flat();

@@ -31,9 +31,9 @@ const server = (launcher: Launcher, path: string): Setting => ({
 
 export const hooks: Hooks = {
   settings: (launcher) => [server(launcher, ".kimi-code/mcp.json")],
-  // Kimi takes hooks only from the user's settings.
+  // Kimi takes hooks only from the user's settings, and on Windows runs them in cmd.
   userSettings(launcher, machine) {
-    const command = JSON.stringify(hookCommand(NAME, launcher));
+    const command = JSON.stringify(hookCommand(NAME, launcher, "cmd"));
     const tables = Object.keys(MOMENTS).map(
       (event) => `[[hooks]]\nevent = "${event}"\ncommand = ${command}\ntimeout = ${HOOK_SECONDS}`,
     );

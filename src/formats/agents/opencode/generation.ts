@@ -1,8 +1,9 @@
 // OpenCode 2 has the name and the database file of OpenCode 1, but other tables, tools, settings and plugins.
-import { mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { findProgram } from "../../../io/programs.ts";
+import { realPath } from "../../../io/paths.ts";
+import { directCommand, findProgram } from "../../../io/programs.ts";
 import { statOf } from "../../../io/read-files.ts";
 import { CarryonError } from "../../../log/errors.ts";
 import { querying, tablesOf } from "../common/database.ts";
@@ -27,7 +28,7 @@ function askMajorVersion(machine: Installation): number | undefined {
 function installedMajorVersion(machine: Installation): number | undefined {
   const program = findProgram(machine.app.name, machine);
   if (!program) return undefined;
-  const path = realpathSync(program);
+  const path = realPath(directCommand(program, machine).at(-1) ?? program);
   // Starting it takes a second, which the name of its npm package saves.
   if (/[/\\]opencode-ai[/\\]/.test(path)) return 1;
   if (/[/\\]@opencode[/\\]cli[-/\\]/.test(path)) return 2;

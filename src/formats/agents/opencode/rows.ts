@@ -1,3 +1,4 @@
+import { isWindowsPath } from "../../../io/paths.ts";
 import type { Database, Row, SqlValue } from "../../../io/sqlite.ts";
 import { asNumber, asObject, asString, type JsonObject } from "../../../log/json.ts";
 import { inserter } from "../common/database.ts";
@@ -8,9 +9,12 @@ import { createdAt } from "./records.ts";
 
 const jsonOrNull = (value: unknown): SqlValue => (value === undefined ? null : JSON.stringify(value));
 
+/** OpenCode's columns hold a Windows folder with `/`, and its lists compare them as strings. */
+const storedFolder = (folder: string): string => (isWindowsPath(folder) ? folder.replaceAll("\\", "/") : folder);
+
 export const projectRow = ({ id, worktree, vcs }: Project, time: number): TableRow => ({
   table: "project",
-  row: { id, worktree, vcs, sandboxes: "[]", time_created: time, time_updated: time },
+  row: { id, worktree: storedFolder(worktree), vcs, sandboxes: "[]", time_created: time, time_updated: time },
 });
 
 export function rowOfSession(id: string, info: JsonObject, project: Project): Row {
@@ -20,7 +24,7 @@ export function rowOfSession(id: string, info: JsonObject, project: Project): Ro
     project_id: project.id,
     parent_id: asString(info.parentID) ?? null,
     slug: asString(info.slug) ?? id,
-    directory: asString(info.directory) ?? "",
+    directory: storedFolder(asString(info.directory) ?? ""),
     path: project.path,
     title: asString(info.title) ?? "",
     version: asString(info.version) ?? "",

@@ -161,6 +161,21 @@ describe("install", () => {
     database.close();
   });
 
+  test.each([
+    ["win32", {}, "C:\\Work\\Café Shop", "\\\\?\\C:\\Work\\Café Shop"],
+    ["win32", {}, "\\\\nas\\work\\Shop", "\\\\?\\UNC\\nas\\work\\Shop"],
+    ["linux", { WSL_DISTRO_NAME: "Debian" }, "/mnt/c/Work/CAFÉ", "/mnt/c/work/cafÉ"],
+    ["linux", { WSL_DISTRO_NAME: "Debian" }, "/mnt/data/Shop", "/mnt/data/Shop"],
+    ["darwin", {}, "/mnt/c/Shop", "/mnt/c/Shop"],
+  ])("on %s with %o the index has %s as %s", async (platform, env, cwd, indexed) => {
+    const machine = { ...tempMachine(undefined, env), platform };
+    const database = indexWith(machine, "cwd");
+    const job = { ...jobFor([ASK]), cwd };
+    await codex.install(codex.write(job), job, machine);
+    expect(database.prepare("SELECT cwd FROM threads").all()).toEqual([{ cwd: indexed }]);
+    database.close();
+  });
+
   test("an index that needs a column we do not know costs only a warning", async () => {
     const machine = tempMachine();
     indexWith(machine, "later TEXT NOT NULL").close();

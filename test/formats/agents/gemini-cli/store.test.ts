@@ -256,3 +256,63 @@ describe("settings", () => {
     expect(adviceFor({ enabled: false })).toEqual([]);
   });
 });
+
+describe("macOS's sandbox", () => {
+  const mac = (env = {}) => ({ ...tempMachine(undefined, env), platform: "darwin" });
+  const inSandbox = (machine, path = "") => join(machine.home, ".cache/.gemini", path);
+  const storesUsed = (machine) =>
+    filesUnder(machine.home)
+      .filter((path) => path.endsWith(".jsonl"))
+      .map((path) => relative(machine.home, path).split("/tmp/")[0])
+      .sort();
+  const BOTH = [".cache/.gemini", ".gemini"];
+
+  test("its sessions are listed, read, removed and restored", async () => {
+    const machine = mac({ GEMINI_SANDBOX: "true" });
+    put(inSandbox(machine, "tmp/shop/.project_root"), machine.cwd);
+    const path = put(inSandbox(machine, `tmp/shop/chats/${FILE}`), talk);
+    const [found] = geminiCli.find(machine);
+    expect([found.path, geminiCli.summarize(found, machine).cwd]).toEqual([path, machine.cwd]);
+    // Gemini CLI looks for it outside the sandbox first.
+    expect(geminiCli.canResume(path, machine, machine.cwd)).toBe(false);
+    const [main, marker] = geminiCli.open(found, machine).files;
+    await geminiCli.remove(found, machine);
+    expect(storesUsed(machine)).toEqual([]);
+    await geminiCli.restore({ files: [memoryFile(main.path, talk), marker] }, machine);
+    expect([storesUsed(machine), geminiCli.canResume(path, machine, machine.cwd)]).toEqual([BOTH, true]);
+  });
+
+  test.each([
+    [{}, undefined, [".gemini"]],
+    [{}, true, BOTH],
+    [{}, { enabled: true }, BOTH],
+    [{}, { enabled: false }, [".gemini"]],
+    [{}, "docker", [".gemini"]],
+    [{ GEMINI_SANDBOX: "false" }, true, [".gemini"]],
+    [{ GEMINI_SANDBOX: " Sandbox-Exec" }, undefined, BOTH],
+    [{ SANDBOX: "sandbox-exec" }, undefined, [".cache/.gemini"]],
+  ])(
+    "with %o and the setting %o, a move writes to %o, and is one session that resumes",
+    async (env, sandbox, stores) => {
+      const machine = mac(env);
+      put(at(machine, "settings.json"), JSON.stringify({ tools: { sandbox } }));
+      await install(machine);
+      expect(storesUsed(machine)).toEqual(stores);
+      const [found, ...others] = geminiCli.find(machine);
+      expect([others, geminiCli.canResume(found.path, machine, machine.cwd)]).toEqual([[], true]);
+      await geminiCli.remove(found, machine);
+      expect(storesUsed(machine)).toEqual([]);
+    },
+  );
+
+  test("for a user of --sandbox a move writes both, and the copy that went on is the session", async () => {
+    const machine = mac();
+    put(inSandbox(machine, "projects.json"), "{}");
+    await install(machine);
+    expect(storesUsed(machine)).toEqual(BOTH);
+    const path = filesUnder(inSandbox(machine)).find((file) => file.endsWith(".jsonl"));
+    put(path, readFileSync(path, "utf8") + lines([reply("later", "done")]));
+    expect(geminiCli.find(machine)).toMatchObject([{ path }]);
+    expect(geminiCli.canResume(path, machine, machine.cwd)).toBe(false);
+  });
+});
