@@ -8,9 +8,10 @@ export default defineConfig({
   test: {
     maxWorkers: 2,
     projects: [
-      project("unit", ["test/**/*.test.ts"], ["test/agents/**", "test/slow/**"], 90),
+      project("unit", ["test/**/*.test.ts"], ["test/agents/**", "test/slow/**", "test/windows/**"], 90),
       project("agents", ["test/agents/**/*.test.ts"], [], 600),
       project("slow", ["test/slow/**/*.test.ts"], [], 600),
+      project("windows", ["test/windows/**/*.test.ts"], [], 600),
     ],
   },
 });
