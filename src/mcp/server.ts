@@ -78,7 +78,8 @@ export function createServer(options: McpOptions): McpServer {
   server.registerTool(
     "search",
     {
-      description: "Search past sessions: requests, replies, commands, output and notes. Best match first.",
+      description:
+        "Search past sessions, by words or a question: requests, replies, commands, output and notes. Best match first. A `looser` hit has only some of the words, or other forms.",
       inputSchema: z.object({ query: z.string().min(1).max(2000), page }),
       annotations: READS,
     },
@@ -91,13 +92,14 @@ export function createServer(options: McpOptions): McpServer {
             limit: HITS_A_PAGE,
             offset: (number - 1) * HITS_A_PAGE,
           });
-          const shown = found.hits.map(({ session, event, agent, role, at, snippet }) => ({
+          const shown = found.hits.map(({ session, event, agent, role, at, snippet, looser }) => ({
             session,
             event,
             agent,
             role,
             at,
             snippet,
+            looser,
           }));
           return listing("hits", shown, number, found.more);
         }),

@@ -9,9 +9,9 @@ export interface IndexEntry {
   contentHash: number;
   /** For a copy, the original as `SESSION/EVENT`. */
   origin?: string;
-  /** Normalized words, as UTF-8. */
-  text: Uint8Array;
-  command: Uint8Array;
+  /** Normalized words. */
+  text: string;
+  command: string;
   /** With forward slashes. */
   paths: string[];
 }
@@ -47,12 +47,27 @@ export interface IndexMatch extends Pick<IndexEntry, "seq" | "event" | "contentH
   chain: number;
 }
 
+/** An event that holds a word. `entry` and `session` are the index's own numbers. */
+export type Occurrence = [entry: number, session: number, role: string, characters: number];
+
+/** The index's halves, in the order of their rank: what people and models said, and what tools gave back. */
+export const SECTIONS = ["said", "output"] as const;
+export type Section = (typeof SECTIONS)[number];
+
 /** The archive's full-text index. A `query` is in FTS5's syntax. Write only inside the archive's `transaction`. */
 export interface SearchIndex {
-  /** Best match first. */
-  ranked(query: string, filter: SearchFilter, limit: number): IndexMatch[];
+  /** The best of all the section's matches. */
+  ranked(section: Section, query: string, filter: SearchFilter, limit: number): IndexMatch[];
   /** Newest first. */
-  matching(query: string, filter: SearchFilter, limit: number): IndexMatch[];
+  matching(sections: readonly Section[], query: string, filter: SearchFilter, limit: number): IndexMatch[];
+  /** In no order. */
+  occurrences(section: Section, query: string, filter: SearchFilter, limit: number): Occurrence[];
+  /** The events of these occurrences, in the same order. */
+  matchesAt(entries: number[]): IndexMatch[];
+  /** How many entries each session has, by its number. */
+  entryCounts(): Map<number, number>;
+  /** The sessions of these matches that were forked or moved, with their forks and moves. */
+  relatedSessions(matches: IndexMatch[]): string[];
   /** The events that name a file, newest first. */
   touching(path: string, filter: SearchFilter, limit: number): IndexMatch[];
   hasWord(word: string): boolean;
@@ -64,4 +79,8 @@ export interface SearchIndex {
   remove(id: string, chain: number, seqs?: number[]): string[];
   /** Removes the entries with these content hashes from all of the session's readings. */
   removeByContent(id: string, contentHashes: number[]): void;
+  /** The sessions whose words an upgrade took out of the index. */
+  outdatedSessions(): string[];
+  /** Removes all of the session's entries, after which it is no longer outdated. */
+  clear(id: string): void;
 }

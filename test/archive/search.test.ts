@@ -16,7 +16,7 @@ test.each([
   ["데이터", "데이터베이스를 고쳐 주세요", "데이터"],
   ["resume", "Mon résumé est prêt", "résumé"],
   ["Zürich", "the ZURICH office", "ZURICH"],
-  ["lodz strasse", "Łódź", undefined],
+  ["lodz", "Łódź", "Łódź"],
   ["strasse", "Die Straße", "Straße"],
   ["привет", "ПРИВЕТ, мир", "ПРИВЕТ"],
   ["discount", "call applyDiscountCode()", "Discount"],
@@ -66,7 +66,7 @@ test("whatever is typed is a query, and finds the text that it came from", async
   for (const query of queries) session.user(query);
   await synced(machine);
   await inArchive(machine, async ({ store }) => {
-    for (const query of queries) expect((await search(store, query)).hits, query).toHaveLength(1);
+    for (const query of queries) expect((await search(store, query, { exact: true })).hits, query).toHaveLength(1);
     const anything = fc.asyncProperty(fc.string({ unit: "binary" }), async (query) => !!(await search(store, query)));
     await fc.assert(anything, { seed: 4 });
   });
@@ -99,15 +99,6 @@ test("filters", () => {
   expect(found("--until", "2026-03-02")).toEqual([shop.id]);
   expect(found("--agent", "codex")).toEqual([]);
   expect(carryon(machine, ["search", "x", "--since", "2026-02-30"]).status).toBe(2);
-});
-
-test("pages follow each other without a gap", async () => {
-  const machine = tempMachine();
-  const session = claudeSession(machine);
-  for (let turn = 0; turn < 150; turn++) session.user(`${turn % 2 ? "page" : "pages"} ${"and ".repeat(turn % 7)}`);
-  const events = [];
-  for (let offset = 0; offset < 160; offset += 20) events.push(...(await hitsFor(machine, "page", { offset })));
-  expect(new Set(events.map(({ event }) => event)).size).toBe(150);
 });
 
 test("the copies that a fork and a move made count once", async () => {

@@ -43,7 +43,9 @@ test("the official client can search, read, hand off, ask why and write a note, 
   expect(pages.map(({ nextPage }) => nextPage)).toEqual([2, null]);
   expect(new Set(pages.flatMap(({ hits }) => hits.map(({ event }) => event))).size).toBe(14);
 
-  const [{ event }] = (await json("search", { query: "ledger" })).hits;
+  const [{ event, looser }] = (await json("search", { query: "ledger" })).hits;
+  expect(looser).toBe(false);
+  expect((await json("search", { query: "where are the ledgers" })).hits).toMatchObject([{ event, looser: true }]);
   let whole = "";
   for (let page = 1, more = true; more; page++) {
     const { text } = await call("read_event", { session: session.id, event, page });

@@ -36,7 +36,8 @@ const stateOf = (machine) =>
       "SELECT hash FROM source_blocks ORDER BY hash",
       "SELECT sum(count) FROM event_blocks",
       "SELECT count(*) FROM search_entries",
-      "SELECT count(*) FROM search_words('ba')",
+      "SELECT count(*) FROM search_said('ba')",
+      "SELECT count(*) FROM search_output('ba')",
     ].map((sql) => scope.db.all(sql)),
   }));
 

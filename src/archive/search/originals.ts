@@ -33,8 +33,19 @@ const originalsFirst = (a: IndexMatch, b: IndexMatch): number =>
   (Date.parse(a.createdAt) || 0) - (Date.parse(b.createdAt) || 0) ||
   a.sessionOrder - b.sessionOrder;
 
-/** Keeps each event once, at the rank of its best copy. The original replaces the copy if it matched too. */
-export async function withoutCopies(store: ArchiveStore, entries: IndexMatch[]): Promise<IndexMatch[]> {
+/**
+ * Keeps each event once, at the rank of its best copy, unless it is among `earlier`. The original replaces the copy if
+ * it matched too. `related` is every match in the forks and moves of these sessions: with it, more entries at the end
+ * change nothing about those before, so pages fit together.
+ */
+export async function withoutCopies(
+  store: ArchiveStore,
+  ranked: IndexMatch[],
+  related: IndexMatch[],
+  earlier: IndexMatch[],
+): Promise<IndexMatch[]> {
+  const byPointer = new Map([...related, ...ranked, ...earlier].map((entry) => [pointerTo(entry), entry]));
+  const entries = [...byPointer.values()];
   const origins = await originsOf(store, entries);
   const leadsTo = new Map<string, string>();
   const firstInFamily = new Map<string, IndexMatch>();
@@ -50,11 +61,11 @@ export async function withoutCopies(store: ArchiveStore, entries: IndexMatch[]):
     for (const pointer of path) path.add(leadsTo.get(pointer) ?? pointer);
     return [...path].at(-1) ?? "";
   };
-  const chosen = new Map<string, IndexMatch>();
-  for (const entry of entries) {
+  const seen = new Set(earlier.map(rootOf));
+  return ranked.flatMap((entry) => {
     const root = rootOf(entry);
-    const held = chosen.get(root);
-    if (!held || (pointerTo(entry) === root && pointerTo(held) !== root)) chosen.set(root, entry);
-  }
-  return [...chosen.values()];
+    if (seen.has(root)) return [];
+    seen.add(root);
+    return root === pointerTo(entry) ? entry : (byPointer.get(root) ?? entry);
+  });
 }

@@ -1,5 +1,6 @@
 import { CarryonError } from "../../log/errors.ts";
-import { wordsOf } from "./words.ts";
+import { formsOf, isFunctionWord } from "./forms.ts";
+import { isUnspaced, wordsOf } from "./words.ts";
 
 const MAX_QUERY_WORDS = 1000;
 
@@ -7,6 +8,8 @@ const MAX_QUERY_WORDS = 1000;
 export interface Term {
   words: string[];
   isQuoted: boolean;
+  /** What may stand for the last word, as `formsOf` gives it. */
+  forms?: string[];
 }
 
 /** Any text is valid. Quotes are the only syntax, and an unclosed one runs to the end. */
@@ -24,7 +27,9 @@ export const phraseOf = (words: string[]): string => `"${words.join(" ")}"`;
 
 const MAX_SPELLINGS = 8;
 const MAX_RESPELLED_TERMS = 8;
+const MAX_LOOSE_TERMS = 32;
 const MIN_PREFIX = 3;
+const MIN_SENTENCE = 5;
 const RESPELLABLE = /^[a-z\d]{4,40}$/;
 
 /** The ways to cut a word into exactly `count` indexed words, as `typescript` into `type script`. */
@@ -50,24 +55,100 @@ function spellingsOf({ words }: Term, maxPieces: number, has: (word: string) => 
   return [...spellings];
 }
 
-/**
- * FTS5 expressions, strictest first, each excluding the matches of those before it. The index splits camelCase, so a
- * word typed in another case is tried with every split that the index could have made.
- */
-export function* expressionsFor(terms: Term[], isIndexed: (word: string) => boolean): Generator<string> {
-  if (terms.length === 0) return;
-  const known = new Map<string, boolean>();
-  const has = (word: string): boolean => known.get(word) ?? !!known.set(word, isIndexed(word)).get(word);
-  const all = (choices: (term: Term) => string[]): string =>
-    terms.map((term) => `(${choices(term).join(" OR ")})`).join(" AND ");
-  const upTo = (pieces: number): number => (terms.length > MAX_RESPELLED_TERMS ? 0 : pieces);
+const formPhrases = ({ words, forms = [] }: Term): string[] =>
+  forms.map((form) => phraseOf([...words.slice(0, -1), form.replace("*", "")]) + (form.endsWith("*") ? "*" : ""));
 
-  const exact = all((term) => spellingsOf(term, upTo(2), has));
-  yield exact;
-  const loose = all((term) => {
-    const mayGoOn = !term.isQuoted && (term.words.at(-1)?.length ?? 0) >= MIN_PREFIX;
-    const [typed = "", ...others] = spellingsOf(term, upTo(term.isQuoted ? 2 : 5), has);
-    return [mayGoOn ? `${typed}*` : typed, ...others];
+const isFiller = ({ words, isQuoted }: Term): boolean => !isQuoted && words.every(isFunctionWord);
+
+const withForms = (term: Term): Term =>
+  term.isQuoted || isFiller(term) ? term : { ...term, forms: formsOf(term.words.at(-1) ?? "") };
+
+/** A sentence in a script without spaces is taken as its pairs of characters, most of which are words. */
+function piecesOf(term: Term): Term[] {
+  const { words, isQuoted } = term;
+  if (isQuoted) return [term];
+  if (words.length < MIN_SENTENCE || !words.some(isUnspaced)) {
+    return [words.length > 1 && words.at(-1) === "s" ? { words: words.slice(0, -1), isQuoted } : term];
+  }
+  return words.flatMap((word, at) => {
+    if (!isUnspaced(word)) return { words: [word], isQuoted };
+    const next = words[at + 1];
+    return next !== undefined && isUnspaced(next) ? { words: [word, next], isQuoted } : [];
   });
-  if (loose !== exact) yield `(${loose}) NOT (${exact})`;
+}
+
+const allOf = (terms: Term[], choices: (term: Term, at: number) => string[]): string =>
+  terms.map((term, at) => `(${choices(term, at).join(" OR ")})`).join(" AND ");
+
+/** A way to match a query. */
+export interface Matcher {
+  /** In FTS5's syntax. */
+  expression: string;
+  /** What a snippet marks. */
+  terms: Term[];
+  isLooser: boolean;
+}
+
+/** The ways to match a query. They ask the index which words it has, so each is made only when it is needed. */
+export class Matchers {
+  readonly #terms: Term[];
+  readonly #has: (word: string) => boolean;
+
+  constructor(terms: Term[], isIndexed: (word: string) => boolean) {
+    const known = new Map<string, boolean>();
+    this.#terms = terms;
+    this.#has = (word) => known.get(word) ?? !!known.set(word, isIndexed(word)).get(word);
+  }
+
+  /** It has words such as `the` or `why`. */
+  get isSentence(): boolean {
+    return this.#terms.some(isFiller);
+  }
+
+  /** Every term in one event: as typed, and then as the start of a word. */
+  *asTyped(): Generator<Matcher> {
+    const terms = this.#terms;
+    if (terms.length === 0) return;
+    const exact = allOf(terms, (term) => this.#spellings(term, 2));
+    yield { expression: exact, terms, isLooser: false };
+    const longer = allOf(terms, (term, at) => this.#beginnings(term, at));
+    if (longer !== exact) yield { expression: longer, terms, isLooser: false };
+  }
+
+  /** Every term in one event, in any of its forms. */
+  inOtherForms(): Matcher[] {
+    const terms = this.#terms.length > MAX_LOOSE_TERMS ? [] : this.#terms.map(withForms);
+    if (!terms.some(({ forms }) => forms?.length)) return [];
+    const expression = allOf(terms, (term, at) => [...this.#beginnings(term, at), ...formPhrases(term)]);
+    return [{ expression, terms: terms.filter((term) => !isFiller(term)), isLooser: true }];
+  }
+
+  /** One for each term that says something, in all its forms. None if the query is a single term. */
+  termByTerm(): Matcher[] {
+    const pieces = new Map(this.#terms.flatMap(piecesOf).map((term) => [JSON.stringify(term), term]));
+    if (pieces.size < 2) return [];
+    const length = ({ words }: Term): number => words.join("").length;
+    // Of a pasted text the longest words are taken, which tend to be the rarest.
+    const telling = [...pieces.values()]
+      .filter((term) => !isFiller(term))
+      .sort((a, b) => Number(b.isQuoted) - Number(a.isQuoted) || length(b) - length(a))
+      .filter(({ isQuoted }, place) => isQuoted || place < MAX_LOOSE_TERMS);
+    return telling.map(withForms).map((term) => {
+      const spellings = spellingsOf(term, telling.length > MAX_RESPELLED_TERMS ? 0 : 2, this.#has);
+      return { expression: [...spellings, ...formPhrases(term)].join(" OR "), terms: [term], isLooser: true };
+    });
+  }
+
+  #beginnings(term: Term, at: number): string[] {
+    // The last word may be half typed.
+    const isWhole = term.isQuoted || (isFiller(term) && at < this.#terms.length - 1);
+    const mayGoOn = !isWhole && (term.words.at(-1)?.length ?? 0) >= MIN_PREFIX;
+    const [typed = "", ...others] = this.#spellings(term, isWhole ? 2 : 5);
+    return [mayGoOn ? `${typed}*` : typed, ...others];
+  }
+
+  /** The index splits camelCase, so a word typed in another case is tried with every split that it could have made. */
+  #spellings(term: Term, maxPieces: number): string[] {
+    return spellingsOf(term, this.#terms.length > MAX_RESPELLED_TERMS ? 0 : maxPieces, this.#has);
+  }
 }

@@ -3,10 +3,11 @@ import type { Event } from "../../log/types.ts";
 import { infoOfRecord, type SessionInfo } from "../../sessions/catalogue.ts";
 import type { ArchiveStore } from "../../store/archive.ts";
 import { inParallel } from "../../io/in-parallel.ts";
-import type { IndexMatch, SearchFilter } from "../../store/search-index.ts";
+import { type IndexMatch, type SearchFilter, type SearchIndex, SECTIONS } from "../../store/search-index.ts";
 import { normalPath, searchableOf } from "./entries.ts";
 import { withoutCopies } from "./originals.ts";
-import { expressionsFor, parseQuery, phraseOf } from "./query.ts";
+import { type Matcher, Matchers, parseQuery, phraseOf } from "./query.ts";
+import { bestOfClosestSessions } from "./rank-sessions.ts";
 import { type Snippet, snippetOf } from "./snippet.ts";
 import { wordsOf } from "./words.ts";
 
@@ -16,6 +17,8 @@ export interface SearchOptions extends SearchFilter {
   /** 20 by default. */
   limit?: number;
   offset?: number;
+  /** No looser matches. */
+  exact?: boolean;
 }
 
 export interface Hit extends Snippet, Pick<SessionInfo, "agent" | "title" | "cwd"> {
@@ -25,6 +28,8 @@ export interface Hit extends Snippet, Pick<SessionInfo, "agent" | "title" | "cwd
   at: string;
   /** For an event of a sub-agent. */
   thread?: string;
+  /** It has other forms of the words, or only some of them. Such hits come last. */
+  looser: boolean;
 }
 
 export interface Page<Item> {
@@ -41,21 +46,60 @@ export interface FoundEvent {
 
 const DEFAULT_LIMIT = 20;
 
-type Select = (filter: SearchFilter, limit: number) => IndexMatch[];
+/** With fewer events that hold every word, a search goes on to the sessions that come closest. */
+const FEW = 10;
 
-async function pageOf(store: ArchiveStore, options: SearchOptions, select: Select): Promise<Page<FoundEvent>> {
-  const { limit = DEFAULT_LIMIT, offset = 0, file } = options;
-  const filter = { ...options, file: file === undefined ? undefined : normalPath(file) };
-  const end = offset + limit;
-  // More than the page needs, so that a copy is seen together with its original.
-  for (let wanted = Math.min(2 * end + 100, 2 ** 31); ; wanted *= 4) {
-    const entries = select(filter, wanted);
-    const distinct = await withoutCopies(store, entries);
-    if (distinct.length > end || entries.length < wanted) {
-      const hits = await inParallel(distinct.slice(offset, end), (entry) => locate(store, entry));
-      return { hits: hits.flat(), more: distinct.length > end };
-    }
+/** Hits of one kind. All of a group's come before the next group's, on whichever page. */
+interface Group {
+  /** The first matches, in an order that does not depend on `limit`. */
+  first(limit: number): IndexMatch[];
+  /** All that matches in these sessions. */
+  within(sessions: string[]): IndexMatch[];
+}
+
+const filterOf = ({ file, ...options }: SearchOptions): SearchFilter => ({
+  ...options,
+  file: file === undefined ? undefined : normalPath(file),
+});
+
+const narrowed = (filter: SearchFilter, sessions: string[]): SearchFilter => ({
+  ...filter,
+  sessions: sessions.filter((id) => filter.sessions?.includes(id) ?? true),
+});
+
+/** At least `count` of the group's matches if it has so many, without copies of each other or of `earlier` ones. */
+async function distinctIn(
+  store: ArchiveStore,
+  group: Group,
+  count: number,
+  earlier: IndexMatch[],
+): Promise<IndexMatch[]> {
+  for (let limit = 3 * count; ; limit *= 4) {
+    const ranked = group.first(limit);
+    if (ranked.length === 0) return [];
+    const related = store.archive.index.relatedSessions(ranked);
+    const distinct = await withoutCopies(store, ranked, related.length > 0 ? group.within(related) : [], earlier);
+    if (distinct.length >= count || ranked.length < limit) return distinct;
   }
+}
+
+/** `groups` is told how many hits there are so far. */
+async function pageOf<Kind extends Group>(
+  store: ArchiveStore,
+  { limit = DEFAULT_LIMIT, offset = 0 }: SearchOptions,
+  groups: (found: () => number) => Iterable<Kind>,
+): Promise<Page<FoundEvent & { group: Kind }>> {
+  const end = offset + limit;
+  const found = new Map<IndexMatch, Kind>();
+  for (const group of groups(() => found.size)) {
+    for (const entry of await distinctIn(store, group, end + 1 - found.size, [...found.keys()]))
+      found.set(entry, group);
+    if (found.size > end) break;
+  }
+  const hits = await inParallel([...found].slice(offset, end), async ([entry, group]) =>
+    (await locate(store, entry)).map((located) => ({ ...located, group })),
+  );
+  return { hits: hits.flat(), more: found.size > end };
 }
 
 /** Nothing, if it was erased a moment ago. */
@@ -67,25 +111,68 @@ async function locate({ archive }: ArchiveStore, entry: IndexMatch): Promise<Fou
   return [{ session: infoOfRecord(record), event: { ...event, id: entry.event } }];
 }
 
+type MatchGroup = Group & Omit<Matcher, "expression">;
+
+function* groupsFor(
+  index: SearchIndex,
+  query: string,
+  options: SearchOptions,
+  found: () => number,
+): Generator<MatchGroup> {
+  const filter = filterOf(options);
+  const matchers = new Matchers(parseQuery(query), (word) => index.hasWord(word));
+
+  function* events(ways: Iterable<Matcher>): Generator<MatchGroup> {
+    for (const { expression, ...matcher } of ways) {
+      const within: Group["within"] = (ids) => index.matching(SECTIONS, expression, narrowed(filter, ids), Infinity);
+      for (const section of SECTIONS) {
+        yield { ...matcher, first: (limit) => index.ranked(section, expression, filter, limit), within };
+      }
+    }
+  }
+
+  function* closestSessions(): Generator<MatchGroup> {
+    const each = found() < FEW ? matchers.termByTerm() : [];
+    if (each.length === 0) return;
+    const closest = bestOfClosestSessions(index, each, filter);
+    const terms = each.flatMap((matcher) => matcher.terms);
+    yield { first: (limit) => closest.slice(0, limit), within: () => closest, terms, isLooser: true };
+  }
+
+  yield* events(matchers.asTyped());
+  if (options.exact) return;
+  // What holds all of a sentence's words is mostly a long output that holds them by chance.
+  if (matchers.isSentence) yield* closestSessions();
+  yield* events(matchers.inOtherForms());
+  if (!matchers.isSentence) yield* closestSessions();
+}
+
 /** Best match first. Any text is a query. */
 export async function search(store: ArchiveStore, query: string, options: SearchOptions = {}): Promise<Page<Hit>> {
   const { archive } = store;
-  const terms = parseQuery(query);
-  const page = await pageOf(store, options, (filter, limit) => {
-    let entries: IndexMatch[] = [];
-    for (const expression of expressionsFor(terms, (word) => archive.index.hasWord(word))) {
-      entries = entries.concat(archive.index.ranked(expression, filter, limit - entries.length));
-      if (entries.length >= limit) break;
-    }
-    return entries;
+  const page = await pageOf(store, options, (found) => groupsFor(archive.index, query, options, found));
+  const hits = page.hits.flatMap(({ session: { id, agent, title, cwd }, event, group }): Hit[] => {
+    const searchable = searchableOf(event, (hash) => archive.artifact(hash));
+    if (!searchable) return [];
+    const { role, text, command } = searchable;
+    const snippet = snippetOf(command ? `${command}\n${text}` : text, group.terms);
+    const { at, thread } = event;
+    return [{ session: id, event: event.id, ...snippet, looser: group.isLooser, role, at, thread, agent, title, cwd }];
   });
-  const hits = page.hits.map(({ session: { id, agent, title, cwd }, event }) => {
-    const { role = "", text = "", command = "" } = searchableOf(event, (hash) => archive.artifact(hash)) ?? {};
-    const snippet = snippetOf(command ? `${command}\n${text}` : text, terms);
-    return { session: id, event: event.id, ...snippet, role, at: event.at, thread: event.thread, agent, title, cwd };
-  });
-  // An index made by release 0.1 holds briefings and attached files as the user's words.
-  return { hits: hits.filter(({ role }) => role && role === (options.role ?? role)), more: page.more };
+  return { hits, more: page.more };
+}
+
+function newestFirst(
+  store: ArchiveStore,
+  options: SearchOptions,
+  select: (filter: SearchFilter, limit: number) => IndexMatch[],
+): Promise<Page<FoundEvent>> {
+  const filter = filterOf(options);
+  const group: Group = {
+    first: (limit) => select(filter, limit),
+    within: (ids) => select(narrowed(filter, ids), Infinity),
+  };
+  return pageOf(store, options, () => [group]);
 }
 
 /**
@@ -97,7 +184,7 @@ export const eventsTouching = (
   path: string,
   options: SearchOptions = {},
 ): Promise<Page<FoundEvent>> =>
-  pageOf(store, options, (filter, limit) => store.archive.index.touching(normalPath(path), filter, limit));
+  newestFirst(store, options, (filter, limit) => store.archive.index.touching(normalPath(path), filter, limit));
 
 /** Calls with a command that has these words in a row, newest first. Punctuation is not compared. */
 export function eventsRunning(
@@ -107,7 +194,7 @@ export function eventsRunning(
 ): Promise<Page<FoundEvent>> {
   const words = wordsOf(text);
   const expression = `command : ${phraseOf(words)}*`;
-  return pageOf(store, options, (filter, limit) =>
-    words.length === 0 ? [] : store.archive.index.matching(expression, filter, limit),
+  return newestFirst(store, options, (filter, limit) =>
+    words.length === 0 ? [] : store.archive.index.matching(["said"], expression, filter, limit),
   );
 }

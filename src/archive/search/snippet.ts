@@ -15,6 +15,7 @@ const BEFORE = 50;
 const LENGTH = 200;
 const WINDOW = 2000;
 const OVERLAP = 400;
+const MAX_ENDING = 20;
 
 // oxlint-disable-next-line no-control-regex
 const COLOUR = /\x1b\[[\d;]{0,40}m/g;
@@ -37,25 +38,54 @@ function lettersOf(text: string): { letters: string; origins: Range[] } {
 const startsWord = (text: string, at: number): boolean =>
   !/^(?:[A-Za-z\d][a-z\d]|[A-Z]{2}(?![a-z]))/.test(text.slice(Math.max(0, at - 1), at + 2)) || at === 0;
 
-function matchesIn(text: string, wanted: string[]): { range: Range; term: number }[] {
+/** The letters of each term as typed, and of its other forms. Those must end a word unless they end in `*`. */
+interface Wanted {
+  typed: string;
+  forms: string[];
+}
+
+function wantedIn(terms: Term[]): Wanted[] {
+  const wanted = terms.map(({ words, forms = [] }) => ({
+    typed: words.join(""),
+    forms: forms.map((form) => words.slice(0, -1).join("") + form),
+  }));
+  return [...new Map(wanted.map((term) => [term.typed, term])).values()];
+}
+
+const restOfWord = (text: string, at: number): number =>
+  /^[a-z\u00df-\u04ff]*/.exec(text.slice(at, at + MAX_ENDING))?.[0].length ?? 0;
+
+function matchesIn(text: string, wanted: Wanted[]): { range: Range; term: number }[] {
   const { letters, origins } = lettersOf(text);
-  const matches = [];
-  for (const [term, word] of wanted.entries()) {
+  function* rangesOf(word: string): Generator<Range> {
     for (let at = letters.indexOf(word); at !== -1; at = letters.indexOf(word, at + 1)) {
       const range: Range = [origins[at]?.[0] ?? 0, origins[at + word.length - 1]?.[1] ?? 0];
-      if (startsWord(text, range[0])) matches.push({ range, term });
+      if (startsWord(text, range[0])) yield range;
+    }
+  }
+  const matches = [];
+  for (const [term, { typed, forms }] of wanted.entries()) {
+    for (const range of rangesOf(typed)) matches.push({ range, term });
+    for (const form of forms) {
+      for (const [start, end] of rangesOf(form.replace("*", ""))) {
+        const rest = restOfWord(text, end);
+        const isOneWord = !/\s/.test(text.slice(start, end));
+        if (isOneWord && (rest === 0 || form.endsWith("*")))
+          matches.push({ range: [start, end + rest] as Range, term });
+      }
     }
   }
   return matches.sort((a, b) => a.range[0] - b.range[0]);
 }
 
 /** Where most of the terms stand close together. Only windows that may hold one are looked at closely. */
-function bestStart(text: string, wanted: string[]): number {
+function bestStart(text: string, wanted: Wanted[]): number {
   let best = { start: 0, terms: 0 };
   for (let offset = 0; offset < text.length && best.terms < wanted.length; offset += WINDOW) {
     const window = text.slice(offset, offset + WINDOW + OVERLAP);
     const folded = wordsOf(window).join("");
-    if (wanted.filter((word) => folded.includes(word)).length <= best.terms) continue;
+    const isHeld = (word: string): boolean => folded.includes(word.replace("*", ""));
+    if (wanted.filter(({ typed, forms }) => isHeld(typed) || forms.some(isHeld)).length <= best.terms) continue;
     const matches = matchesIn(window, wanted);
     for (const [index, { range }] of matches.entries()) {
       const near = matches.slice(index, index + 40).filter((match) => match.range[0] < range[0] + LENGTH - BEFORE);
@@ -78,13 +108,13 @@ function merged(ranges: Range[]): Range[] {
 
 export function snippetOf(whole: string, terms: Term[]): Snippet {
   const text = whole.replace(COLOUR, "");
-  const wanted = [...new Set(terms.map(({ words }) => words.join("")))];
+  const wanted = wantedIn(terms);
   const start = bestStart(text, wanted);
   const flat = (piece: string): string => piece.replace(/\s+/g, " ");
   const earlier = flat(text.slice(Math.max(0, start - WINDOW), start)).trimStart();
   const before = earlier.length > BEFORE ? `…${tailOf(earlier, BEFORE).replace(/^\S{1,15} /, "")}` : earlier;
   const later = flat(text.slice(start, start + WINDOW)).trimEnd();
-  const room = Math.max(LENGTH - before.length, Math.min(OVERLAP, 2 * (wanted[0]?.length ?? 0)));
+  const room = Math.max(LENGTH - before.length, Math.min(OVERLAP, 2 * (wanted[0]?.typed.length ?? 0)));
   const snippet = (before + (later.length > room ? `${headOf(later, room)}…` : later)).trim();
   return { snippet, highlights: merged(matchesIn(snippet, wanted).map(({ range }) => range)) };
 }

@@ -20,6 +20,9 @@ const PLAIN_LETTERS: Record<string, string> = {
 // Built on first use: Unicode classes take milliseconds to compile, and most queries are ASCII.
 let patterns: { unspaced: RegExp; between: RegExp } | undefined;
 
+/** Whether a word of the index is one character of a script without spaces. */
+export const isUnspaced = (word: string): boolean => word >= "\u0e00" && new RegExp(`^[${UNSPACED}]`, "u").test(word);
+
 function normalizeUnicode(run: string): string {
   patterns ??= {
     unspaced: new RegExp(`[${UNSPACED}]`, "gu"),
@@ -45,6 +48,7 @@ const KINDS = new Uint8Array(256).map((_zero, code) => {
   return [/[a-z]/, /\d/, /[A-Z]/].findIndex((kind) => kind.test(String.fromCharCode(code))) + 1;
 });
 const SPACE = 0x20;
+const FOLDED = KINDS.map((kind, code) => (kind === BETWEEN ? SPACE : code));
 // oxlint-disable-next-line no-control-regex
 const COLOUR = /^\x1b\[[\d;]*m/;
 const MAX_COLOUR_BYTES = 40;
@@ -75,10 +79,11 @@ const scratchIn = Buffer.allocUnsafe(3 * SCRATCH_CHARACTERS);
 const scratchOut = Buffer.allocUnsafe(2 * scratchIn.length);
 
 /**
- * Returns UTF-8 in lower case, without accents, and with camelCase split. All archived text passes through here, and a
+ * Returns the words in lower case, without accents, and with camelCase split. All archived text passes through here, and a
  * loop over bytes is several times faster than regular expressions.
  */
-export function normalizeText(text: string): Buffer {
+export function normalizeText(text: string): string {
+  if (text === "") return text;
   const isShort = text.length <= SCRATCH_CHARACTERS;
   const bytes = isShort ? scratchIn.subarray(0, scratchIn.write(text)) : Buffer.from(text);
   const { length } = bytes;
@@ -88,9 +93,10 @@ export function normalizeText(text: string): Buffer {
   for (let at = 0; at < length; at++) {
     const byte = bytes[at] ?? 0;
     const kind = KINDS[byte] ?? BETWEEN;
-    if (kind === LOWER || kind === DIGIT) result[size++] = byte;
-    else if (kind === BETWEEN) {
-      if (before !== BETWEEN) result[size++] = SPACE;
+    if (kind < UPPER) {
+      // A second separator is overwritten by what follows. A branch here would be mispredicted at every word.
+      result[size] = FOLDED[byte] ?? SPACE;
+      size += ((kind | before) + 7) >> 3;
     } else if (kind === UPPER) {
       const endsAcronym = before === UPPER && kindAt(bytes, at + 1) === LOWER && kindAt(bytes, at + 2) === LOWER;
       if (before === LOWER || before === DIGIT || endsAcronym) result[size++] = SPACE;
@@ -105,11 +111,8 @@ export function normalizeText(text: string): Buffer {
     }
     before = kind;
   }
-  return Buffer.from(result.subarray(0, size));
+  return result.toString("utf8", 0, size);
 }
 
 /** The words that the index has for this text. */
-export const wordsOf = (text: string): string[] =>
-  normalizeText(text)
-    .toString()
-    .match(/[a-z\d\u0080-\uffff]+/g) ?? [];
+export const wordsOf = (text: string): string[] => normalizeText(text).match(/[a-z\d\u0080-\uffff]+/g) ?? [];

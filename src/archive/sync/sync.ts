@@ -68,6 +68,9 @@ export async function sync(workspace: Workspace, options: SyncOptions = {}): Pro
   const report: SyncReport = { added: 0, updated: 0, unchanged, failed };
   const unread = (await unreadSessions(stored.values())).filter((id) => !changed.has(id));
   const jobs = [...[...changed].map(([id, session]) => jobFor(id, session)), ...unread.map((id) => ({ id }))];
+  if (store.archive.index.outdatedSessions().length > 0) {
+    (await import("../search/rebuild.ts")).reindexOutdated(store.archive, report, options);
+  }
   if (jobs.length > 0) await (await import("./run-jobs.ts")).runJobs(workspace, jobs, report, options);
   const recorded = await recordRepositories(workspace, { live: changed });
   const unindexed = [...stored.values()].filter(({ isJournalIndexed }) => !isJournalIndexed).map(({ id }) => id);

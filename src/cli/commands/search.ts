@@ -17,15 +17,17 @@ interface Options extends Filters {
   role?: string;
   limit?: number;
   page?: number;
+  exact?: boolean;
 }
 
 async function searchOptionsOf(workspace: Workspace, options: Options): Promise<SearchOptions & ResolvedFilters> {
-  const { file, role, limit = 20, page = 1 } = options;
+  const { file, role, exact, limit = 20, page = 1 } = options;
   const isFromHere = file !== undefined && (isAbsolute(file) || /^\.\.?[/\\]/.test(file));
   return {
     ...(await resolveFilters(workspace, options)),
     file: isFromHere ? resolve(workspace.machine.cwd, file) : file,
     role,
+    exact,
     limit,
     offset: (page - 1) * limit,
   };
@@ -40,12 +42,10 @@ async function sessionsIn(workspace: Workspace, { folder, branch }: ResolvedFilt
   return ids;
 }
 
-function nothingFound(options: Options, words: string[]): string {
+function nothingFound(options: Options): string {
   if ((options.page ?? 1) > 1) return `There is no page ${options.page}.`;
   if (isFiltered(options) || options.file || options.role) return "Nothing found. Try it without the filters.";
-  return /\s/.test(words.join(" "))
-    ? "Nothing found. Every word must be in the same message or output: try fewer."
-    : "Nothing found.";
+  return options.exact ? "Nothing found. Try it without --exact." : "Nothing found.";
 }
 
 /** The part of a snippet that fits on a line, from shortly before its first match. */
@@ -67,6 +67,8 @@ function highlighted({ snippet, highlights }: Snippet): string {
   });
   return pieces.join("") + terminalSafe(snippet.slice(done));
 }
+
+const LOOSER = "Looser matches, with other forms of the words or only some of them:";
 
 /** Each session's hits under its best one. */
 function hitLines(hits: Hit[], now: Date): string[] {
@@ -92,8 +94,15 @@ export async function run({ args, options, machine }: CommandInput<Options>): Pr
   );
   if (options.json) return printJson({ hits, more });
   const [best] = hits;
-  if (!best) return print(nothingFound(options, args));
+  if (!best) return print(nothingFound(options));
   const next = more ? `\nFor more, add --page ${(options.page ?? 1) + 1}.` : "";
   const hint = terminalSafe(`Read one with \`carryon show ${best.session} --event ${best.event}\`.${next}`);
-  print([...hitLines(hits, machine.now()), paint("dim", hint)].join("\n"));
+  const [exact = [], looser = []] = [false, true].map((kind) =>
+    hitLines(
+      hits.filter((hit) => hit.looser === kind),
+      machine.now(),
+    ),
+  );
+  const heading = looser.length > 0 ? [paint("bold", LOOSER), ""] : [];
+  print([...exact, ...heading, ...looser, paint("dim", hint)].join("\n"));
 }

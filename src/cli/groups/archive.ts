@@ -23,6 +23,7 @@ export function defineArchive(program: Command): void {
     summary: "Search every session, best match first",
     examples: [
       ["carryon search rounding bug", "events with both words"],
+      ["carryon search why is the cart total wrong", "or the sessions that come closest"],
       [`carryon search '"connection refused"' --since 2w`, "a phrase, in the last two weeks"],
       ["carryon search discount --file src/cart.ts", "in sessions that touched that file"],
       ["carryon search -- --no-verify", "a query that starts with a dash"],
@@ -39,6 +40,7 @@ export function defineArchive(program: Command): void {
         "note",
       ] satisfies Role[]),
     )
+    .option("--exact", "no looser matches")
     .option("--limit <n>", "at most this many hits (default: 20)", count)
     .option("--page <n>", "a later page of hits", count);
 

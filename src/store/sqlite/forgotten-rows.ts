@@ -3,6 +3,7 @@ import { type ArchiveStore, type Forgetting, type Forgotten, NOTHING_FORGOTTEN }
 import { macOf, fingerprintFinder, fingerprintText, type TextFingerprint } from "../scrub/finders.ts";
 import { Scrubber } from "../scrub/scrubber.ts";
 import type { Commit } from "../store.ts";
+import { dropDeletedWords } from "./search-index.ts";
 import type { Scope } from "./session-rows.ts";
 
 const sessionMac = (key: Buffer, id: string): string => macOf(key, `session\0${id}`);
@@ -101,8 +102,7 @@ export function forgettingOn(scope: Scope, openInMemory: () => ArchiveStore & { 
     sweep() {
       if (!isSweepDue()) return true;
       const { erasures } = selectForgotten(scope);
-      // The index only marks a deleted row, and keeps its words until it is merged.
-      db.run("INSERT INTO search_words (search_words) VALUES ('optimize')");
+      dropDeletedWords(scope);
       // `secure_delete` clears freed pages, but not the copies that moving a row leaves inside a page still in use.
       db.run("VACUUM");
       if (db.get("PRAGMA wal_checkpoint(TRUNCATE)")?.busy) return false;

@@ -3,6 +3,7 @@ import { CarryonError } from "../../log/errors.ts";
 import { newerFormat } from "../errors.ts";
 import { ARCHIVE_TABLES } from "./archive-tables.ts";
 import { RECOVERY_TABLES } from "./recovery-tables.ts";
+import { SEARCH_TABLES } from "./search-tables.ts";
 import { VAULT_TABLES } from "./vault-tables.ts";
 
 /** "CRYN", in the file's header. */
@@ -126,7 +127,10 @@ const VERSION_2 = `
 `;
 
 /** Entry N takes a database from format version N to N + 1. A released entry never changes. */
-export const MIGRATIONS: readonly string[] = [VERSION_1 + ARCHIVE_TABLES, VERSION_2 + VAULT_TABLES + RECOVERY_TABLES];
+export const MIGRATIONS: readonly string[] = [
+  VERSION_1 + ARCHIVE_TABLES,
+  VERSION_2 + VAULT_TABLES + RECOVERY_TABLES + SEARCH_TABLES,
+];
 
 const pragma = (database: Database, name: string): number => Number(database.prepare(`PRAGMA ${name}`).get()?.[name]);
 

@@ -1,7 +1,15 @@
 import type { Row, SqlValue } from "../../io/sqlite.ts";
 import { asString } from "../../log/json.ts";
 import { JOURNAL } from "../event-blocks.ts";
-import type { IndexEntry, IndexMatch, SearchFilter, SearchIndex } from "../search-index.ts";
+import {
+  type IndexEntry,
+  type IndexMatch,
+  type Occurrence,
+  type SearchFilter,
+  type SearchIndex,
+  SECTIONS,
+  type Section,
+} from "../search-index.ts";
 import { ensureSession, keyOf, type Scope } from "./session-rows.ts";
 
 const COLUMNS = "key, id, family, lineage, header ->> 'createdAt' AS created_at, chain, seq, event, mark, origin";
@@ -57,41 +65,46 @@ function whereOf(
   return joined(conditions, "AND");
 }
 
-/** Scoring every match of a word that is everywhere would take seconds, so only this many of the latest compete. */
-const RANKED_MATCHES = 3000;
-
-/** The best matches of an FTS5 expression. People's and models' words count for more than a tool's output. */
-function selectRanked({ db, tenant }: Scope, match: string, filter: SearchFilter, limit: number): IndexMatch[] {
-  const [where, ...values] = whereOf(tenant, filter);
-  const sql = `
-    SELECT ${COLUMNS} FROM (
-      SELECT * FROM (
-        SELECT entry, bm25(search_words) * CASE role WHEN 'tool' THEN 1 WHEN 'assistant' THEN 1.3 ELSE 1.6 END AS score
-        FROM search_words CROSS JOIN search_entries e ON entry = search_words.rowid
-        WHERE search_words MATCH ? AND ${where} ORDER BY search_words.rowid DESC LIMIT ?
-      ) ORDER BY score, entry DESC LIMIT ?
-    ) best CROSS JOIN search_entries e USING (entry) CROSS JOIN sessions ON key = e.session ORDER BY score, entry DESC`;
-  return db.all(sql, match, ...values, Math.max(RANKED_MATCHES, limit), limit).map(matchOf);
-}
-
-function selectNewest(
-  { db, tenant }: Scope,
-  [from, ...bound]: Condition,
-  filter: SearchFilter,
-  limit: number,
-): IndexMatch[] {
-  const [where, ...values] = whereOf(tenant, filter);
-  const sql = `
-    SELECT ${COLUMNS} FROM (
-      SELECT entry FROM search_entries e WHERE entry IN (${from}) AND ${where} ORDER BY at_ms DESC, entry DESC LIMIT ?
-    ) CROSS JOIN search_entries e USING (entry) CROSS JOIN sessions ON key = e.session ORDER BY at_ms DESC, entry DESC`;
-  return db.all(sql, ...bound, ...values, limit).map(matchOf);
-}
-
 const IN_LIST = "IN (SELECT value FROM json_each(?))";
 
+const sectionOf = (role: string): Section => (role === "tool" ? "output" : "said");
+
+/** The FROM and WHERE of a section's matches, as `e`. */
+function matchesIn(tenant: string, section: Section, query: string, filter: SearchFilter): Condition {
+  const [where, ...values] = whereOf(tenant, filter);
+  const table = `search_${section}`;
+  const isPossible = filter.role === undefined || sectionOf(filter.role) === section;
+  const from = `${table} CROSS JOIN search_entries e ON entry = ${table}.rowid`;
+  return [`FROM ${from} WHERE ${Number(isPossible)} AND ${table} MATCH ? AND ${where}`, query, ...values];
+}
+
+/** The first entries of a selection, by its lowest `place`. Only they are joined with their sessions. */
+function selectFirst({ db }: Scope, [selection, ...values]: Condition, limit: number): IndexMatch[] {
+  const sql = `
+    SELECT ${COLUMNS} FROM (${selection} ORDER BY place, entry DESC LIMIT ?)
+    CROSS JOIN search_entries e USING (entry) CROSS JOIN sessions ON key = e.session ORDER BY place, entry DESC`;
+  return db.all(sql, ...values, sqlLimit(limit)).map(matchOf);
+}
+
+const sqlLimit = (limit: number): number => (Number.isSafeInteger(limit) ? limit : -1);
+
+const RELATED = ["lineage", "family"]
+  .map(
+    (column) => `SELECT id FROM sessions s WHERE tenant = ? AND ${column} ${IN_LIST}
+      AND EXISTS (SELECT 1 FROM sessions WHERE tenant = s.tenant AND ${column} = s.${column} AND key != s.key)`,
+  )
+  .join(" UNION ");
+
+const ADD_SAID = "INSERT INTO search_said (rowid, text, command) VALUES (?, ?, ?)";
+const ADD_OUTPUT = "INSERT INTO search_output (rowid, text) VALUES (?, ?)";
+
+/** The index only marks a deleted row, and keeps its words until it is merged. */
+export function dropDeletedWords({ db }: Scope): void {
+  for (const section of SECTIONS) db.run(`INSERT INTO search_${section} (search_${section}) VALUES ('optimize')`);
+}
+
 export function searchIndexOn(scope: Scope): SearchIndex & { batch<Result>(work: () => Result): Result } {
-  const { db } = scope;
+  const { db, tenant } = scope;
   // A transaction's words are written at its end, because most other statements would make FTS5 flush.
   const unwritten = new Map<number, IndexEntry>();
 
@@ -102,15 +115,45 @@ export function searchIndexOn(scope: Scope): SearchIndex & { batch<Result>(work:
     return rows.map(({ event }) => String(event));
   }
 
+  // SQLite returns one JSON text several times faster than thousands of rows.
+  const listOf = <Item>(columns: string, from: string, ...values: SqlValue[]): Item[] =>
+    JSON.parse(
+      String(db.get(`SELECT json_group_array(json_array(${columns})) AS list FROM (${from})`, ...values)?.list),
+    ) as Item[];
+
   return {
-    ranked: (query, filter, limit) => selectRanked(scope, query, filter, limit),
-    matching: (query, filter, limit) =>
-      selectNewest(scope, ["SELECT rowid FROM search_words WHERE search_words MATCH ?", query], filter, limit),
-    touching(path, filter, limit) {
-      const [sql, ...values] = isTouch(path);
-      return selectNewest(scope, [`SELECT entry FROM touched_files WHERE ${sql}`, ...values], filter, limit);
+    ranked(section, query, filter, limit) {
+      const [from, ...values] = matchesIn(tenant, section, query, filter);
+      // BM25 is negative here. What a person wrote counts for more than a model's words.
+      const place = `bm25(search_${section}) * iif(role = 'assistant', 1, 1.25)`;
+      return selectFirst(scope, [`SELECT entry, ${place} AS place ${from}`, ...values], limit);
     },
-    hasWord: (word) => !!db.get("SELECT 1 FROM search_words WHERE search_words MATCH ? LIMIT 1", `"${word}"`),
+    matching(sections, query, filter, limit) {
+      const parts = sections.map((section) => matchesIn(tenant, section, query, filter));
+      const sql = parts.map(([from]) => `SELECT entry, -at_ms AS place ${from}`).join(" UNION ALL ");
+      return selectFirst(scope, [sql, ...parts.flatMap(([, ...values]) => values)], limit);
+    },
+    occurrences(section, query, filter, limit) {
+      const [from, ...values] = matchesIn(tenant, section, query, filter);
+      const columns = "entry, session, role, size";
+      return listOf<Occurrence>(columns, `SELECT ${columns} ${from} LIMIT ?`, ...values, sqlLimit(limit));
+    },
+    matchesAt: (entries) =>
+      selectFirst(scope, ["SELECT value AS entry, key AS place FROM json_each(?)", JSON.stringify(entries)], Infinity),
+    entryCounts: () =>
+      new Map(listOf<[number, number]>("session, n", "SELECT session, count(*) AS n FROM search_entries GROUP BY 1")),
+    relatedSessions(matches) {
+      const all = (column: "lineage" | "family"): string => JSON.stringify(matches.map((match) => match[column]));
+      return db.all(RELATED, tenant, all("lineage"), tenant, all("family")).map(({ id }) => String(id));
+    },
+    touching(path, filter, limit) {
+      const [isPath, ...bound] = isTouch(path);
+      const [where, ...values] = whereOf(tenant, filter);
+      const sql = `SELECT entry, -at_ms AS place FROM search_entries e
+                   WHERE entry IN (SELECT entry FROM touched_files WHERE ${isPath}) AND ${where}`;
+      return selectFirst(scope, [sql, ...bound, ...values], limit);
+    },
+    hasWord: (word) => SECTIONS.some((section) => !!db.get(`SELECT 1 FROM search_${section}(?) LIMIT 1`, `"${word}"`)),
     positions(id, journalOffset) {
       const sql = `SELECT json_group_object(event, seq + iif(chain = ${JOURNAL}, ?, 0)) AS positions
                    FROM search_entries WHERE session = ?`;
@@ -122,9 +165,9 @@ export function searchIndexOn(scope: Scope): SearchIndex & { batch<Result>(work:
       const key = ensureSession(scope, id);
       let entry = Number(db.get("SELECT max(entry) AS last FROM search_entries")?.last);
       for (const item of entries) {
-        const { seq, event, role, atMs, contentHash, origin = null, paths } = item;
-        const values = [++entry, key, chain, seq, event, role, atMs, contentHash, origin];
-        db.run("INSERT INTO search_entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", ...values);
+        const { seq, event, role, atMs, contentHash, origin = null, text, command, paths } = item;
+        const values = [++entry, key, chain, seq, event, role, atMs, contentHash, origin, text.length + command.length];
+        db.run("INSERT INTO search_entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", ...values);
         for (const path of paths) db.run("INSERT INTO touched_files VALUES (?, ?, ?)", entry, fileNameOf(path), path);
         unwritten.set(entry, item);
       }
@@ -135,11 +178,21 @@ export function searchIndexOn(scope: Scope): SearchIndex & { batch<Result>(work:
         : removeWhere(id, "chain = ?", chain),
     removeByContent: (id, hashes) =>
       void removeWhere(id, `chain != ${JOURNAL} AND mark ${IN_LIST}`, JSON.stringify(hashes)),
+    outdatedSessions: () =>
+      db
+        .all("SELECT id FROM search_outdated CROSS JOIN sessions ON key = session WHERE tenant = ?", tenant)
+        .map(({ id }) => String(id)),
+    clear(id) {
+      removeWhere(id, "true");
+      db.run("DELETE FROM search_outdated WHERE session = ?", ensureSession(scope, id));
+    },
     batch(work) {
       try {
         const result = work();
-        const sql = "INSERT INTO search_words (rowid, text, command) VALUES (?, ?, ?)";
-        for (const [entry, { text, command }] of unwritten) db.run(sql, entry, text, command);
+        for (const [entry, { role, text, command }] of unwritten) {
+          if (sectionOf(role) === "output") db.run(ADD_OUTPUT, entry, command ? `${command} ${text}` : text);
+          else db.run(ADD_SAID, entry, text, command);
+        }
         return result;
       } finally {
         unwritten.clear();

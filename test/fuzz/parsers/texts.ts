@@ -1,6 +1,6 @@
 // Parsers of what people, models and tools write.
 import assert from "node:assert/strict";
-import { expressionsFor, parseQuery } from "../../../src/archive/search/query.ts";
+import { Matchers, parseQuery } from "../../../src/archive/search/query.ts";
 import { snippetOf } from "../../../src/archive/search/snippet.ts";
 import { diffOfFile, replacementsIn, unnumberedDiff } from "../../../src/audit/why/diffs.ts";
 import { LineHistory } from "../../../src/audit/why/line.ts";
@@ -124,9 +124,14 @@ export const TEXT_PARSERS: Record<string, Parser> = {
   "search queries": async (random) => {
     const query = mutatedText(['parseHTTPBody "rolls over" NOT a* (b) col:x 購物車 café “open'], random);
     const terms = (await unlessRefused(() => parseQuery(query))) ?? [];
-    for (const expression of expressionsFor(terms, (word) => word.length % 2 === 0))
+    const matchers = new Matchers(terms, (word) => word.length % 2 === 0);
+    const all = [...matchers.asTyped(), ...matchers.inOtherForms()];
+    for (const { expression } of [...all, ...matchers.termByTerm()])
       index.prepare("SELECT 1 FROM words WHERE words MATCH ?").all(expression);
-    const { snippet, highlights } = snippetOf(mutatedText([query.slice(0, 200) + OUTPUT], random), terms);
+    const { snippet, highlights } = snippetOf(
+      mutatedText([query.slice(0, 200) + OUTPUT], random),
+      all.at(-1)?.terms ?? [],
+    );
     assert(
       highlights.every(([start, end]) => start < end && end <= snippet.length),
       "a highlight lies outside its snippet",
