@@ -51,7 +51,8 @@ for (const api of API_NAMES) {
     const live = await timed(() => renderRequest(history, { ...options, cache }));
     times.live.push(live.ms);
     times.floor.push((await timed(() => JSON.stringify(live.result.body))).ms);
-    if (turn % 3 === 0) times.cold.push((await timed(() => renderRequest(history, options))).ms);
+    // As a resumed session does it, which also fills a cache for the next request.
+    times.cold.push((await timed(() => renderRequest(history, { ...options, cache: new RenderCache() }))).ms);
   }
   reportRatio(
     `${api}, the next request of a live session`,
@@ -60,5 +61,5 @@ for (const api of API_NAMES) {
     median(times.floor),
     3,
   );
-  reportRatio(`${api}, with nothing cached`, median(times.cold), "JSON.stringify", median(times.floor));
+  reportRatio(`${api}, the first request`, median(times.cold), "JSON.stringify", median(times.floor), 4);
 }

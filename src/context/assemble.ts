@@ -1,3 +1,4 @@
+import { append } from "../log/lists.ts";
 import { textOf } from "../log/text.ts";
 import type { Event, EventOf, Part, Pointer, ToolCallPart } from "../log/types.ts";
 import type { TargetRules } from "./conversation.ts";
@@ -9,6 +10,7 @@ import {
   type DraftTurn,
   draftText,
   generatedUserTurn,
+  traced,
 } from "./draft.ts";
 import { type HistoryEntry, pointerTo, showCommand } from "./history.ts";
 import { citedSources, hostedText } from "./hosted-text.ts";
@@ -77,7 +79,10 @@ class Assembler {
     const event = entry.truncated ? withPointer(entry) : entry.event;
     const items = this.#options.ledger.open(event, "did not fit the target's window");
     const trace = (index: number): Trace => {
-      const fresh: Trace = { items: items.slice(index, index + 1), fate: "carried" };
+      const fresh: Trace = {
+        items: items.length === 1 && index === 0 ? items : items.slice(index, index + 1),
+        fate: "carried",
+      };
       if (entry.truncated) return withFate(fresh, "shortened", "to fit the target's window");
       return rebuilt ? withFate(fresh, "rebuilt", rebuilt) : fresh;
     };
@@ -104,13 +109,17 @@ class Assembler {
     }
   }
 
-  #content(part: Part, trace: Trace): DraftContent[] {
-    if (part.type === "artifact") return [{ ...part, trace }];
-    if (part.type === "sealed") leaveBehind(trace.items, "sealed: only its issuer can read it");
-    else if (part.type === "tool-call") leaveBehind(trace.items, "a call outside a reply");
-    else if (isBlank(part.text)) leaveBehind(trace.items, "empty");
-    else return [part.type === "text" ? { ...part, trace } : draftText(part.text, trace)];
-    return [];
+  #content(parts: Part[], traceOf: (index: number, part: Part) => Trace): DraftContent[] {
+    const content: DraftContent[] = [];
+    parts.forEach((part, index) => {
+      const trace = traceOf(index, part);
+      if (part.type === "artifact") content.push(traced(part, trace));
+      else if (part.type === "sealed") leaveBehind(trace.items, "sealed: only its issuer can read it");
+      else if (part.type === "tool-call") leaveBehind(trace.items, "a call outside a reply");
+      else if (isBlank(part.text)) leaveBehind(trace.items, "empty");
+      else content.push(part.type === "text" ? traced(part, trace) : draftText(part.text, trace));
+    });
+    return content;
   }
 
   #pushGeneratedTurn({ at, origin }: PendingEvent, parts: DraftContent[]): void {
@@ -119,7 +128,7 @@ class Assembler {
   }
 
   #addUser(event: EventOf<"message">, { at, origin, trace }: PendingEvent): void {
-    const parts = event.parts.flatMap((part, index) => this.#content(part, trace(index)));
+    const parts = this.#content(event.parts, trace);
     if (parts.length === 0) return;
     this.#reply = undefined;
     this.turns.push({ role: "user", typed: !event.injected, at, parts, origin });
@@ -142,7 +151,7 @@ class Assembler {
       return;
     }
     const asText = (index: number): Trace => withFate(pending.trace(index), "converted", "sent as text");
-    const parts = event.parts.flatMap((part, index) => this.#content(part, asText(index)));
+    const parts = this.#content(event.parts, asText);
     if (event.parts.length === 0) return leaveBehind(pending.items, "empty");
     const gap = event.parts.some((part) => part.type === "sealed") ? "; the provider sealed its content" : "";
     this.#pushGeneratedTurn(pending, [draftText(`[Message from agent ${event.from}${gap}]`), ...parts]);
@@ -181,15 +190,16 @@ class Assembler {
     // Usage marks the end of a reply, so this event starts a new one.
     if (this.#options.rules.wholeReplies && this.#reply?.usage && this.#reply.results.length) this.#reply = undefined;
     const files: DraftContent[] = [];
+    const sources: string[] = [];
     for (const [index, part] of event.parts.entries()) {
       const trace = pending.trace(index);
+      if (part.type === "text" && part.citations) append(sources, citedSources(part));
       if (part.type === "artifact")
         files.push({ ...part, trace: withFate(trace, "converted", "shown after its reply") });
-      else if (part.type === "tool-call") this.#addCall(pending, { ...part, trace });
+      else if (part.type === "tool-call") this.#addCall(pending, traced(part, trace));
       // A seal may belong to blank content, so blanks stay until `keepOwnSeals` has run.
-      else this.#pushReplyPart(pending, { ...part, trace });
+      else this.#pushReplyPart(pending, traced(part, trace));
     }
-    const sources = event.parts.flatMap((part) => (part.type === "text" ? citedSources(part) : []));
     if (sources.length > 0 && !this.#options.rules.keepsCitations?.(event)) {
       this.#pushReplyPart(pending, draftText(`[Sources]\n${[...new Set(sources)].join("\n")}`));
     }
@@ -210,7 +220,8 @@ class Assembler {
       this.#reply = { role: "assistant", at, parts: [], results: [], origin };
       this.turns.push(this.#reply);
     }
-    this.#reply.parts.push({ ...part, origin });
+    part.origin = origin;
+    this.#reply.parts.push(part);
     return this.#reply;
   }
 
@@ -237,8 +248,8 @@ class Assembler {
     const { at, origin } = pending;
     let trace = pending.trace(0);
     let attachments = 0;
-    let parts = event.parts.flatMap((part) =>
-      this.#content(part, part.type === "text" ? NO_TRACE : pending.trace(++attachments)),
+    let parts = this.#content(event.parts, (_index, { type }) =>
+      type === "text" ? NO_TRACE : pending.trace(++attachments),
     );
     if (event.cleared && !this.#options.restoreCleared) {
       const reason = "the source had already cleared it from its context";

@@ -15,8 +15,16 @@ const SIDE_AMONG_MANY = 2000;
 type Attached = Traced<ArtifactPart>;
 type PartContainer = { parts: DraftContent[]; origin?: Pointer };
 
-const containersOf = (turns: DraftTurn[]): PartContainer[] =>
-  turns.flatMap((turn): PartContainer[] => (turn.role === "user" ? [turn] : turn.results));
+/** The user turns and results that hold a file. */
+function containersOf(turns: DraftTurn[]): PartContainer[] {
+  const containers: PartContainer[] = [];
+  for (const turn of turns) {
+    for (const container of turn.role === "user" ? [turn] : turn.results) {
+      if (container.parts.some(({ type }) => type === "artifact")) containers.push(container);
+    }
+  }
+  return containers;
+}
 
 function replaceWithPointer(part: Attached, { origin }: PartContainer, reason: string): DraftContent {
   leaveBehind(part.trace.items, reason);

@@ -1,3 +1,4 @@
+import { addTo } from "../log/lists.ts";
 import type { Event, Fate, LedgerLine, Part } from "../log/types.ts";
 
 /** One thing in the source that gets one fate: a part of a message, a result, or any other event. */
@@ -47,6 +48,8 @@ function partName(part: Part, textName: string): string {
   }
 }
 
+const MESSAGE_NAMES = { user: "user message", assistant: "assistant message" };
+
 const EVENT_NAMES: Partial<Record<Event["type"], string>> = {
   instructions: "instruction block",
   "hosted-tool": "hosted tool call",
@@ -60,13 +63,13 @@ const EVENT_NAMES: Partial<Record<Event["type"], string>> = {
 export function itemNames(event: Event): string[] {
   switch (event.type) {
     case "message": {
-      const textName = event.injected ? "harness message" : `${event.role} message`;
+      const textName = event.injected ? "harness message" : MESSAGE_NAMES[event.role];
       return event.parts.length > 0 ? event.parts.map((part) => partName(part, textName)) : [textName];
     }
     case "agent-message":
       return event.parts.length > 0 ? event.parts.map((part) => partName(part, "agent message")) : ["agent message"];
     case "tool-result":
-      return ["tool result", ...event.parts.flatMap((part) => (part.type === "text" ? [] : partName(part, "")))];
+      return ["tool result", ...event.parts.filter(({ type }) => type !== "text").map((part) => partName(part, ""))];
     default:
       return [EVENT_NAMES[event.type] ?? "bookkeeping record"];
   }
@@ -101,15 +104,18 @@ export class Ledger {
   }
 
   lines(): LedgerLine[] {
-    const lines = new Map<string, LedgerLine>();
+    const lines: LedgerLine[] = [];
+    // A name has few lines, and to search them is much quicker than to build a key for each item.
+    const byName = new Map<string, LedgerLine[]>();
     const add = ({ what, fate, reason }: LedgerItem | LedgerLine, count: number): void => {
-      const key = `${fate}\n${what}\n${reason}`;
-      const line = lines.get(key);
-      if (line) line.count += count;
-      else lines.set(key, reason === undefined ? { what, fate, count } : { what, fate, count, reason });
+      const known = byName.get(what)?.find((line) => line.fate === fate && line.reason === reason);
+      if (known) return void (known.count += count);
+      const line = reason === undefined ? { what, fate, count } : { what, fate, count, reason };
+      lines.push(line);
+      addTo(byName, what, line);
     };
     for (const item of this.#items) add(item, 1);
     for (const line of this.#bulk) add(line, line.count);
-    return inOrderOfFate([...lines.values()]);
+    return inOrderOfFate(lines);
   }
 }

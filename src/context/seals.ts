@@ -1,5 +1,5 @@
 import type { TargetRules } from "./conversation.ts";
-import { type DraftAssistantTurn, type DraftReplyPart, type DraftTurn, draftText, tracesOf } from "./draft.ts";
+import { type DraftAssistantTurn, type DraftReplyPart, type DraftTurn, tracesOf } from "./draft.ts";
 import { withFate, leaveBehind, type Trace } from "./ledger.ts";
 
 const isBlank = (part: DraftReplyPart): boolean => "text" in part && !/\S/.test(part.text);
@@ -8,20 +8,23 @@ const isBlank = (part: DraftReplyPart): boolean => "text" in part && !/\S/.test(
 function removeSeals(turn: DraftAssistantTurn, reason: string): void {
   // A provider refuses its own hosted call without the seal that came with it.
   const wasSealed = turn.parts.some((part) => part.type === "sealed");
-  turn.parts = turn.parts.flatMap((part): DraftReplyPart[] => {
-    if (part.isReplayed && wasSealed) {
-      return [
-        { ...part, wire: undefined, isReplayed: false, trace: withFate(part.trace, "converted", "sent as text") },
-      ];
-    }
-    if (part.type === "sealed" || isBlank(part)) {
-      leaveBehind(part.trace.items, part.type === "sealed" ? reason : "empty");
-      return [];
-    }
-    if (part.type !== "reasoning") return [part];
-    const text = draftText(`[Reasoning]\n${part.text}`, withFate(part.trace, "converted", "sent as text"));
-    return [{ ...text, origin: part.origin, isReasoning: true }];
-  });
+  const kept: DraftReplyPart[] = [];
+  for (const part of turn.parts) {
+    const asText = (): Trace => withFate(part.trace, "converted", "sent as text");
+    if (part.isReplayed && wasSealed) kept.push({ ...part, wire: undefined, isReplayed: false, trace: asText() });
+    else if (part.type === "sealed") leaveBehind(part.trace.items, reason);
+    else if (isBlank(part)) leaveBehind(part.trace.items, "empty");
+    else if (part.type !== "reasoning") kept.push(part);
+    else
+      kept.push({
+        type: "text",
+        text: `[Reasoning]\n${part.text}`,
+        trace: asText(),
+        origin: part.origin,
+        isReasoning: true,
+      });
+  }
+  turn.parts = kept;
 }
 
 const withoutEmpty = (turns: DraftTurn[]): DraftTurn[] => turns.filter((turn) => turn.parts.length > 0);

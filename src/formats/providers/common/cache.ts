@@ -85,12 +85,13 @@ const isSame = (a: HistoryEntry, b: HistoryEntry | undefined): boolean =>
       a.event.type === b.event.type));
 
 function filesIn(entries: HistoryEntry[], artifacts: Artifacts): RenderedPrefix["files"] {
-  return entries.flatMap(({ event }) => {
-    const parts = event.type === "hosted-tool" ? event.output : "parts" in event ? event.parts : [];
-    return parts.flatMap((part): RenderedPrefix["files"] =>
-      part.type === "artifact" && part.sha256 ? [[part.sha256, artifacts.get(part.sha256)?.length]] : [],
-    );
-  });
+  const files: RenderedPrefix["files"] = [];
+  for (const { event } of entries) {
+    for (const part of event.type === "hosted-tool" ? event.output : "parts" in event ? event.parts : []) {
+      if (part.type === "artifact" && part.sha256) files.push([part.sha256, artifacts.get(part.sha256)?.length]);
+    }
+  }
+  return files;
 }
 
 function continues(piece: RenderedPrefix, entries: HistoryEntry[], artifacts: Artifacts): boolean {

@@ -46,11 +46,11 @@ function replyParts(turn: AssistantTurn, server: GeminiServer): GeminiPart[] {
     const follows = before && !replayIn(API, before) ? before : undefined;
     if (replay) append(written, replay);
     else if (part.type === "tool-call")
-      written.push({ functionCall: { ...namesOf(part, server), args: asObject(part.input) } });
+      written.push({ functionCall: Object.assign(namesOf(part, server), { args: asObject(part.input) }) });
     else if (part.type === "reasoning") written.push({ text: part.text, thought: true });
     else if (part.type === "sealed") {
       const holder = follows && wireIn(API, part).on === follows.type ? written.pop() : { text: "" };
-      written.push({ ...holder, thoughtSignature: part.data });
+      written.push(Object.assign({}, holder, { thoughtSignature: part.data }));
     }
     // Gemini runs the texts of a turn together.
     else if (follows?.type === "text")
@@ -75,10 +75,9 @@ function addResults(contents: Message[], turn: AssistantTurn, conversation: Conv
   const parts = turn.results.map(({ name, isError, parts: given }, index): GeminiPart => {
     const call = calls[index];
     const files = given.filter((part) => part.type === "artifact");
-    const response = {
-      ...(call ? namesOf(call, server) : { name }),
-      response: { [isError ? "error" : "output"]: joinedText(given) },
-    };
+    const text = joinedText(given);
+    const said = { response: isError ? { error: text } : { output: text } };
+    const response = Object.assign(call ? namesOf(call, server) : { name }, said);
     if (files.length === 0) return { functionResponse: response };
     if (server.takesResultFiles && files.every(({ mediaType }) => /png|jpeg|webp|pdf/.test(mediaType))) {
       return { functionResponse: { ...response, parts: files.map((file) => inline(file, conversation)) } };

@@ -53,15 +53,12 @@ function reasoningFields(parts: readonly Part[], text: string): JsonObject {
   const details: JsonObject[] = [];
   for (const [index, part] of parts.entries()) {
     const { detail, field } = wireIn(API, part);
-    if (part.type === "sealed" && isObject(detail)) details.push({ ...detail, data: part.data });
+    if (part.type === "sealed" && isObject(detail)) details.push(Object.assign({}, detail, { data: part.data }));
     if (part.type !== "reasoning") continue;
     if (isObject(detail)) {
       const signature = sealsAfter(parts, index).find((seal) => Object.keys(wireIn(API, seal)).length === 0)?.data;
-      details.push({
-        ...detail,
-        [part.form === "summary" ? "summary" : "text"]: part.text,
-        ...(signature && { signature }),
-      });
+      const said = part.form === "summary" ? { summary: part.text } : { text: part.text };
+      details.push(Object.assign({}, detail, said, signature ? { signature } : undefined));
     } else if (field === "content") {
       const thinking = { type: "thinking", thinking: [textPart(part.text)] };
       fields.content = text ? [thinking, textPart(text)] : [thinking];
@@ -70,7 +67,8 @@ function reasoningFields(parts: readonly Part[], text: string): JsonObject {
       fields[name] = (asString(fields[name]) ?? "") + part.text;
     }
   }
-  return details.length > 0 ? { ...fields, reasoning_details: details } : fields;
+  if (details.length > 0) fields.reasoning_details = details;
+  return fields;
 }
 
 const signed = <Holder>(holder: Holder, seals: SealedPart[], on: "message" | "call"): Holder =>
@@ -89,9 +87,10 @@ const callOf = (call: ToolCallPart): ChatCompletionMessageFunctionToolCall => ({
 function assistantMessage({ parts }: AssistantTurn, server: ChatServer): ChatCompletionAssistantMessageParam {
   const text = joinedText(parts);
   const message: ChatCompletionAssistantMessageParam = { role: "assistant", content: text || null };
-  const calls = parts.flatMap((part, index) =>
-    part.type === "tool-call" ? signed(callOf(part), sealsAfter(parts, index), "call") : [],
-  );
+  const calls: ChatCompletionMessageFunctionToolCall[] = [];
+  for (const [index, part] of parts.entries()) {
+    if (part.type === "tool-call") calls.push(signed(callOf(part), sealsAfter(parts, index), "call"));
+  }
   const [first] = calls;
   if (first && server.signsCalls && !asObject(first).extra_content) calls[0] = { ...first, ...PLACEHOLDER };
   if (first) message.tool_calls = calls;
@@ -99,7 +98,7 @@ function assistantMessage({ parts }: AssistantTurn, server: ChatServer): ChatCom
   if (first && server.name === "deepseek") Object.assign(message, { reasoning_content: "" });
   if (parts.every((part) => part.type === "text" || part.type === "tool-call")) return message;
   const seals = parts.filter((part) => part.type === "sealed");
-  return signed({ ...message, ...reasoningFields(parts, text) }, seals, "message");
+  return signed(Object.assign(message, reasoningFields(parts, text)), seals, "message");
 }
 
 function addUser(messages: Message[], message: Message, server: ChatServer): void {

@@ -38,9 +38,8 @@ function contentOf(parts: Content[], conversation: Conversation): string | Respo
 }
 
 function reasoningItem(thoughts: ReasoningPart[], seal: SealedPart | undefined, keepsIds: boolean): Item {
-  const { id, ...own } = wireIn(API, seal);
   const texts = (form: ReasoningPart["form"]): string[] =>
-    thoughts.flatMap((part) => (part.form === form ? part.text : []));
+    thoughts.filter((part) => part.form === form).map(({ text }) => text);
   const item: Omit<ResponseReasoningItem, "id"> = {
     type: "reasoning",
     summary: texts("summary").map((text) => ({ type: "summary_text", text })),
@@ -48,7 +47,8 @@ function reasoningItem(thoughts: ReasoningPart[], seal: SealedPart | undefined, 
     encrypted_content: seal?.data,
   };
   // The SDK's type wants an id, but the API takes a sealed item without one, as Codex sends it.
-  return defined({ ...item, ...own, id: keepsIds ? id : undefined }) as ResponseReasoningItem;
+  const own = wireIn(API, seal);
+  return defined(Object.assign(item, own, { id: keepsIds ? own.id : undefined })) as ResponseReasoningItem;
 }
 
 function addText(items: Item[], part: TextPart, before: Part | undefined, keepsIds: boolean): void {
