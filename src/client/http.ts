@@ -87,7 +87,10 @@ export function networkError(error: unknown, { url, signal, timeoutMs }: HttpReq
   });
 }
 
-export const headerOf = (headers: ResponseHeaders, name: string): string | undefined => [headers[name]].flat()[0];
+export const headerOf = (headers: ResponseHeaders, name: string): string | undefined => {
+  const value = headers[name];
+  return Array.isArray(value) ? value[0] : value;
+};
 
 /** The wait that `retry-after-ms` or `retry-after` asks for, the latter in seconds or as a date. */
 export function retryAfterMs(headers: ResponseHeaders, now: Date): number | undefined {

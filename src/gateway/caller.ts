@@ -25,7 +25,7 @@ export function callerOf(headers: IncomingHttpHeaders, query: string, token: str
   const hasToken = token !== undefined;
   const inQuery = query ? new URLSearchParams(query).get("key") : undefined;
   const given = [...KEY_HEADERS.map((name) => headerOf(headers, name)), inQuery];
-  const keys = [...new Set(given.flatMap((key) => key?.replace(/^(Bearer|Basic) +/i, "") || []))];
+  const keys = [...new Set(given.map((key) => key?.replace(/^(Bearer|Basic) +/i, "") ?? "").filter(Boolean))];
   const sessionName = headerOf(headers, "x-carryon-session");
   if (sessionName !== undefined && !SESSION_NAME.test(sessionName)) {
     const remedy = "Give 1 to 200 letters, digits or any of _.:@+=-";
@@ -45,6 +45,7 @@ export function callerOf(headers: IncomingHttpHeaders, query: string, token: str
     isAnonymous,
     secret: sha256(`carryon ${isAnonymous ? "anonymous" : "caller"}\n${joined}`),
     sessionName,
+    user: undefined,
     agentSession: agentSessionOf(headers),
   };
 }

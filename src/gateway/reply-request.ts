@@ -72,10 +72,11 @@ function warnOfNoFallback({ warned, report }: GatewayState, route: RouteConfig |
 export async function readReplyRequest(
   shared: GatewayState,
   call: ClientRequest,
-  { name: api, ...inPath }: { name: ApiName } & PathInfo,
+  inPath: { name: ApiName } & PathInfo,
   given: JsonObject,
   received?: ReceivedBody,
 ): Promise<ReplyRequest> {
+  const api = inPath.name;
   const model = inPath.model ?? asString(given.model ?? given.agent) ?? "";
   const isCompaction = call.path.endsWith("/compact");
   const stored = await expandStored(shared, call, api, given, isCompaction);
@@ -109,8 +110,8 @@ export async function readReplyRequest(
   if (allowed.length < fallbacks.length) warnOfNoFallback(shared, route);
   const isSse = /[?&]alt=sse\b/.test(call.query);
   const ask: ReplyRequest = {
-    ...asked,
     call,
+    ...asked,
     body,
     model,
     isCompaction,

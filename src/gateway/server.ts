@@ -127,7 +127,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     { keepAliveTimeout: KEEP_ALIVE_MS, requestTimeout: 0, headersTimeout },
     (request, response) => {
       const address = addressOf(request);
-      const api = apiOfCall(config, { ...address, headers: request.headers });
+      const api = apiOfCall(config, { headers: request.headers, ...address });
       const isOurs = /^\/(healthz?|metrics)$/.test(address.path);
       const startedAt = performance.now();
       const sink = new HttpSink(response, (status) => {

@@ -47,13 +47,17 @@ export function mapStrings<T>(value: T, change: (text: string) => string): T {
     return items.some((item, index) => item !== value[index]) ? (items as T) : value;
   }
   if (!isObject(value)) return value;
-  let changed = false;
-  const entries = Object.entries(value).map(([key, item]) => {
-    const entry = [change(key), mapStrings(item, change)] as const;
-    changed ||= entry[0] !== key || entry[1] !== item;
-    return entry;
-  });
-  return changed ? (Object.fromEntries(entries) as T) : value;
+  // Most objects stay as they are, so the copy begins only at the first change.
+  let entries: [string, unknown][] | undefined;
+  let index = 0;
+  for (const key of Object.keys(value)) {
+    const name = change(key);
+    const item = mapStrings(value[key], change);
+    if (name !== key || !Object.is(item, value[key])) entries ??= Object.entries(value).slice(0, index);
+    entries?.push([name, item]);
+    index++;
+  }
+  return entries ? (Object.fromEntries(entries) as T) : value;
 }
 
 export function nestsDeeperThan(value: unknown, limit: number): boolean {

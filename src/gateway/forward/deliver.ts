@@ -73,7 +73,7 @@ async function record(delivery: Delivery, { reply, failure }: ReplyEnding, wire:
 const joined = (pieces: Buffer[]): Buffer => (pieces.length === 1 && pieces[0] ? pieces[0] : Buffer.concat(pieces));
 
 function begin({ sink, answer, headers }: Delivery, length: string | string[] | undefined): void {
-  sink.begin(answer.status, { ...headersForClient(answer.headers), "content-length": length, ...headers });
+  sink.begin(answer.status, Object.assign(headersForClient(answer.headers), { "content-length": length }, headers));
 }
 
 async function relayStream(delivery: Delivery): Promise<void> {

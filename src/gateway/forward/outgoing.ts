@@ -116,7 +116,7 @@ export async function outgoingFor(ask: ReplyRequest, hop: Hop, routed?: RouteCon
   if (routed?.omissions.reasoningSummary) Object.assign(changes, withoutSummary({ ...ask.body, ...changes }));
   const isSwitch = routed && routed.recalled.place?.hop !== hop.label;
   const ledger = isSwitch ? (await render(ask, hop, routed)).ledger : [];
-  return { ...withChanges(ask, changes), isStream, ledger, warnings };
+  return { isStream, ledger, warnings, ...withChanges(ask, changes) };
 }
 
 function addressOf(
@@ -174,12 +174,12 @@ export async function send(
   const { headers, bytes } = forPlatform(hop, usual, outgoing);
   const request = { url, signal, timeoutMs: shared.config.timeoutSeconds * 1000 };
   // The answer is read on its way, and compression would hold events back.
-  const plain = { ...headers, "accept-encoding": "identity", "content-length": String(bytes.length) };
+  const plain = Object.assign({}, headers, { "accept-encoding": "identity", "content-length": String(bytes.length) });
   const response = await sendHttp(shared.dispatcher, {
-    ...request,
     method: "POST",
     headers: plain,
     body: bodyOf(bytes),
+    ...request,
   });
   const { store, background } = outgoing.body;
   const stored = store === true || (!!background && store !== false);

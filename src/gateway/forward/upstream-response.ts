@@ -13,6 +13,7 @@ import { readFailure } from "../../formats/providers/common/failure.ts";
 import { eventsIn, SseDecoder } from "../../formats/providers/common/sse.ts";
 import { CarryonError } from "../../log/errors.ts";
 import { asObject, type JsonObject, tryParse } from "../../log/json.ts";
+import { append } from "../../log/lists.ts";
 import { FrameSplitter } from "./frames.ts";
 
 /** How long to wait for usage after a reply's end, before closing a stream that the server left open. */
@@ -55,7 +56,7 @@ export class UpstreamResponse {
   #parsed: unknown;
 
   constructor({ status, headers, body }: HttpResponse, question: UpstreamRequest) {
-    const { "content-encoding": encoding, "content-length": _length, ...plain } = headers;
+    const encoding = headers["content-encoding"];
     // Some servers compress though they were asked not to.
     const unpacker =
       encoding === "br" ? createBrotliDecompress() : /^(gzip|deflate)$/.test(String(encoding)) && createUnzip();
@@ -64,7 +65,7 @@ export class UpstreamResponse {
     this.isStream =
       status < 300 && (type.includes("event-stream") || (question.wantsStream && !/json|html/.test(type)));
     this.status = status;
-    this.headers = unpacker ? plain : headers;
+    this.headers = unpacker ? { ...headers, "content-encoding": undefined, "content-length": undefined } : headers;
     this.#request = question;
     this.#body = unpacker ? pipeline(body, unpacker, () => {}) : body;
     this.#chunks = this.#body[Symbol.asyncIterator]();
@@ -154,7 +155,8 @@ export class UpstreamResponse {
   }
 
   #piece(bytes: Buffer, events: JsonObject[]): ResponsePiece {
-    const deltas = events.flatMap((event) => this.#reader.push(event));
+    const deltas: Delta[] = [];
+    for (const event of events) append(deltas, this.#reader.push(event));
     return { bytes, events, deltas, isLast: this.#reader.ended || (events.length === 0 && bytes.includes(DONE)) };
   }
 }

@@ -38,14 +38,18 @@ export class CommitBuilder {
   constructor(records: GatewayStore, caller: Client, cursor: RecordingCursor, now: Date) {
     this.#records = records;
     this.#caller = caller;
-    this.cursor = { ...cursor, place: { ...cursor.place } };
+    this.cursor = { ...cursor, place: Object.assign({}, cursor.place) };
     this.#at = now.toISOString();
     this.#start = cursor.place.leaf;
   }
 
   /** Adds an event that is not part of the conversation, so the leaf does not move. */
   addSideEvent(body: EventBody): Draft {
-    const draft = { ...body, id: newEventId(), at: this.#at, thread: this.cursor.place.thread } as Draft;
+    const draft = Object.assign({}, body, {
+      id: newEventId(),
+      at: this.#at,
+      thread: this.cursor.place.thread,
+    }) as Draft;
     this.#events.push(draft);
     return draft;
   }
@@ -143,7 +147,7 @@ export class CommitBuilder {
     if (liveLeaf !== undefined && this.#written.length > 0) this.addSideEvent({ type: "update", leaf: liveLeaf });
     const listing = this.create ? undefined : { title: this.title, updatedAt: this.#at };
     const contents = withoutKeys({ create: this.create, listing, events: this.#events, state: this.#state }, keys);
-    return this.#records.commit({ ...contents, session: place.session, artifacts: this.#artifacts });
+    return this.#records.commit({ session: place.session, artifacts: this.#artifacts, ...contents });
   }
 
   /** The ids of the events that a compaction here replaces. */

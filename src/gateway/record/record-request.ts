@@ -54,6 +54,7 @@ export const startOf = (session: string, thread?: string): LogPosition => ({
   opening: [],
   openingMark: "",
   callIds: [],
+  isShared: undefined,
 });
 
 /** Harnesses put their own notes before the user's words, each in a tag. */

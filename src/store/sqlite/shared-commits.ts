@@ -33,10 +33,21 @@ export class SharedCommits {
     const batch = this.#waiting.splice(0);
     if (batch.length === 0) return;
     try {
-      const reports = this.#generation.commit(() => batch.map((waiting) => this.#attempt(waiting)));
+      const reports = this.#commit(batch);
       for (const report of reports) report();
     } catch (error) {
       for (const waiting of batch) waiting.reject(error);
+    }
+  }
+
+  #commit(batch: Waiting[]): (() => void)[] {
+    if (batch.length === 1) return this.#generation.commit(() => batch.map((waiting) => waiting.run()));
+    // A savepoint copies each page that its write changes. In a temporary file that was 200 KB for a small write.
+    this.#db.database.exec("PRAGMA temp_store = MEMORY");
+    try {
+      return this.#generation.commit(() => batch.map((waiting) => this.#attempt(waiting)));
+    } finally {
+      this.#db.database.exec("PRAGMA temp_store = DEFAULT");
     }
   }
 

@@ -10,22 +10,24 @@ export function selectState({ db, tenant }: Scope, kind: string, key: string): S
 
 export function selectStates({ db, tenant }: Scope, kind: string, range: KeyRange): StateRecord[] {
   const { prefix = "", after = "", before = afterPrefix(prefix), limit = -1 } = range;
+  // Without the `+`, SQLite plans by the limit's value, and so compiles the statement again for every call.
   const sql = `SELECT * FROM state WHERE tenant = ? AND kind = ? AND key >= max(?, ?) AND key < min(?, ?) AND key != ?
-               ORDER BY key LIMIT ?`;
+               ORDER BY key LIMIT +?`;
   const values = [tenant, kind, prefix, after, before, afterPrefix(prefix), after, limit];
   return db.allWithin(range.maxBytes, "value", sql, ...values).map(stateRecordOf);
 }
 
 export function writeState(scope: Scope, session: number, { kind, key, value, expectedRevision }: StateWrite): void {
   const { db, tenant } = scope;
-  const revision = selectState(scope, kind, key)?.revision ?? 0;
-  if (expectedRevision !== undefined && expectedRevision !== revision) {
-    throw stateConflict(kind, expectedRevision, revision);
+  if (expectedRevision !== undefined) {
+    const revision = selectState(scope, kind, key)?.revision ?? 0;
+    if (expectedRevision !== revision) throw stateConflict(kind, expectedRevision, revision);
   }
   if (value === undefined) db.run("DELETE FROM state WHERE tenant = ? AND kind = ? AND key = ?", tenant, kind, key);
   else {
-    const sql = "INSERT OR REPLACE INTO state VALUES (?, ?, ?, ?, ?, ?)";
-    db.run(sql, tenant, kind, key, session, revision + 1, JSON.stringify(value));
+    const sql = `INSERT INTO state VALUES (?, ?, ?, ?, 1, ?) ON CONFLICT DO UPDATE
+                 SET session = excluded.session, revision = revision + 1, value = excluded.value`;
+    db.run(sql, tenant, kind, key, session, JSON.stringify(value));
   }
 }
 

@@ -100,18 +100,17 @@ export function finishRequest(into: EventCollector, asked: RequestFields): ApiRe
   for (const tool of hosted) {
     if (tool.kind === "file-search") for (const store of tool.stores) into.remote("vector-store", store);
   }
-  const retention = {
-    ...asked.retention,
+  const retention = Object.assign({}, asked.retention, {
     "uploaded files": into.files.length > 0,
     "file search": hosted.some(({ kind }) => kind === "file-search"),
-  };
+  });
   return defined({
     model: asString(asked.model),
-    settings: defined({ ...asked.settings, hosted: nonEmpty(hosted) }),
+    settings: defined(Object.assign({}, asked.settings, { hosted: nonEmpty(hosted) })),
     events: [...events, ...into.remotes.values()],
     artifacts: into.artifacts,
     previousId: asString(asked.previousId) || undefined,
     conversationId: asString(asked.conversationId) || undefined,
-    retention: Object.entries(retention).flatMap(([feature, isUsed]) => (isUsed ? feature : [])),
+    retention: Object.keys(retention).filter((feature) => retention[feature]),
   });
 }

@@ -13,7 +13,9 @@ export const MIN_KEY_LENGTH = 12;
 export function withoutKeys<Value>(value: Value, keys: readonly string[], shortest = MIN_KEY_LENGTH): Value {
   const long = keys.filter((key) => key.length >= shortest);
   if (long.length === 0) return value;
-  return mapStrings(value, (text) => long.reduce((rest, key) => rest.replaceAll(key, REMOVED), text));
+  return mapStrings(value, (text) =>
+    text.length < shortest ? text : long.reduce((rest, key) => rest.replaceAll(key, REMOVED), text),
+  );
 }
 
 export const withoutKeyShapes = (text: string): string => text.replace(KEY_SHAPE, REMOVED);

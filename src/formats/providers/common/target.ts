@@ -1,3 +1,4 @@
+import { LruMap } from "../../../io/lru-map.ts";
 import { sha256 } from "../../../log/ids.ts";
 import type { JsonObject } from "../../../log/json.ts";
 import type { Issuer } from "../../../log/types.ts";
@@ -51,8 +52,16 @@ function parsedBase(target: ServerTarget): URL {
   throw invalidTarget("The base URL is not an http or https address.", "Give one such as http://localhost:11434/v1.");
 }
 
+// The gateway asks several times for each request.
+const baseUrls = new LruMap<string>(100);
+
 /** The URL before the API's resources, with its version. It holds no password and no query. */
 export function baseUrlOf(target: ServerTarget): string {
+  const key = JSON.stringify([target.api, target.profile, target.baseUrl]);
+  return baseUrls.obtain(key, () => versionedBase(target));
+}
+
+function versionedBase(target: ServerTarget): string {
   const { origin, pathname } = parsedBase(target);
   const path = `/${pathname.split("/").filter(Boolean).join("/")}`.replace(/^\/$/, "");
   if (platformOf(target) === "bedrock") return origin + path;
