@@ -77,6 +77,10 @@ export class ReadingBuilder {
   readonly #truncator: Truncator | undefined;
   #lastTime = EPOCH;
   #keptEvents = 0;
+  readonly #branches = new Branches();
+  /** How many events have been completed, and how many of them are in `#branches`. */
+  #completed = 0;
+  #linked = 0;
 
   constructor(format: string, truncator?: Truncator) {
     this.#format = format;
@@ -123,14 +127,17 @@ export class ReadingBuilder {
     return this.artifact(Buffer.from(url.slice(prefix[0].length), "base64"), prefix[1] || mediaType, name);
   }
 
-  /** Also marks arrival notes and fills in each compaction's `replaced`, which readers leave empty. */
+  /** For a source that is read as it grows: the events and artifacts since the last call, which it hands over. */
+  takeNew(): Pick<Reading, "events" | "artifacts"> {
+    const artifacts = new Map(this.#artifacts);
+    this.#artifacts.clear();
+    return { events: this.#complete(), artifacts };
+  }
+
   finish(summary: Summary): Reading {
     const firstTime = isoTime(summary.createdAt) ?? this.events.find((event) => event.at !== EPOCH)?.at ?? EPOCH;
-    for (const event of this.events) {
-      if (event.at === EPOCH) event.at = firstTime;
-      if (event.type === "message" && isArrivalNote(event)) event.injected = "arrival";
-    }
-    listReplaced(this.events);
+    for (const event of this.events) if (event.at === EPOCH) event.at = firstTime;
+    this.#complete();
     return {
       summary: { ...summary, createdAt: firstTime },
       events: this.events,
@@ -140,6 +147,20 @@ export class ReadingBuilder {
       mode: this.mode,
       restart: this.restart,
     };
+  }
+
+  /** Marks arrival notes and fills in each compaction's `replaced`, which readers leave empty. */
+  #complete(): Event[] {
+    const events = this.events.slice(this.#completed);
+    this.#completed = this.events.length;
+    for (const event of events) {
+      if (event.type === "message" && isArrivalNote(event)) event.injected = "arrival";
+      if (event.type !== "compaction") continue;
+      for (const unlinked of this.events.slice(this.#linked)) this.#branches.add(unlinked);
+      this.#linked = this.events.length;
+      event.replaced = replacedBy(event, this.#branches);
+    }
+    return events;
   }
 
   #countKept({ kept }: EventOf<"compaction">): void {
@@ -158,18 +179,13 @@ function isArrivalNote({ role, parts }: EventOf<"message">): boolean {
   return parts.every((part) => part.type === "text" && part.text.startsWith(`${ARRIVAL_MARK} `));
 }
 
-function listReplaced(events: Event[]): void {
-  const compactions = events.filter((event) => event.type === "compaction");
-  if (compactions.length === 0) return;
-  const branches = new Branches(events);
-  for (const compaction of compactions) {
-    const before: string[] = [];
-    let event = branches.parentOf(compaction.id);
-    for (; event && event.type !== "compaction"; event = branches.parentOf(event.id)) {
-      if (event.type !== "instructions") before.push(event.id);
-    }
-    const earlier = event ? [event.id, ...event.kept] : [];
-    const kept = new Set(compaction.kept);
-    compaction.replaced = [...earlier, ...before.reverse()].filter((id) => !kept.has(id));
+function replacedBy(compaction: EventOf<"compaction">, branches: Branches): string[] {
+  const before: string[] = [];
+  let event = branches.parentOf(compaction.id);
+  for (; event && event.type !== "compaction"; event = branches.parentOf(event.id)) {
+    if (event.type !== "instructions") before.push(event.id);
   }
+  const earlier = event ? [event.id, ...event.kept] : [];
+  const kept = new Set(compaction.kept);
+  return [...earlier, ...before.reverse()].filter((id) => !kept.has(id));
 }

@@ -4,11 +4,12 @@ import {
   type SessionStoreEntry,
   type SessionSummaryEntry,
 } from "@anthropic-ai/claude-agent-sdk";
+import { hasCode } from "../../governance/errors.ts";
 import { asString } from "../../log/json.ts";
 import { type SessionClient, retrying } from "../common/session-client.ts";
 import { StoredList } from "../common/stored-list.ts";
 import { digestOf, encode, randomId } from "../common/values.ts";
-import { type EventScope, TranscriptEvents } from "./events.ts";
+import { type EventScope, type StoredLine, TranscriptEvents } from "./events.ts";
 import pLimit from "p-limit";
 
 // Well below what one commit may hold.
@@ -20,10 +21,6 @@ export interface TranscriptListing {
   subpath?: string;
   summary: SessionSummaryEntry;
 }
-
-type StoredLine = [uuid: string | null, json: string];
-
-const jsonOf = ([, json]: StoredLine): string => json;
 
 export const listingsOf = (projectKey: string): string => `claude-agent/listing/${digestOf(projectKey)}/`;
 
@@ -60,7 +57,7 @@ export class SdkTranscript {
     return this.#queue(async () => {
       await this.#list.refresh();
       const { items } = this.#list;
-      return items.length > 0 ? items.map((line) => JSON.parse(jsonOf(line)) as SessionStoreEntry) : null;
+      return items.length > 0 ? items.map(([, json]) => JSON.parse(json) as SessionStoreEntry) : null;
     });
   }
 
@@ -81,25 +78,36 @@ export class SdkTranscript {
     return this.#queue(() => retrying(attempt));
   }
 
-  async #append(entries: SessionStoreEntry[]): Promise<void> {
+  async #append(entries: SessionStoreEntry[], logged = new Set<string | undefined>()): Promise<void> {
     await this.#list.refresh();
     const { items, journal, meta } = this.#list;
-    const uuids = new Set(items.map(([uuid]) => uuid));
-    const fresh = entries.filter(({ uuid }) => typeof uuid !== "string" || (!uuids.has(uuid) && uuids.add(uuid)));
-    if (fresh.length === 0) return;
-    const add = fresh.map((entry): StoredLine => [asString(entry.uuid) ?? null, encode(entry)]);
     const { subpath } = this.#key;
     const place = meta ?? { tag: `claude-agent-${randomId()}-`, thread: subpath };
     const events = this.#events?.place.tag === place.tag ? this.#events : new TranscriptEvents(place);
-    // Kept only if the write succeeds, so that it has seen exactly the lines that are stored.
+    // Kept only once it has read exactly the lines that are stored.
     this.#events = undefined;
-    const mirrored = events.gainedBy(items.map(jsonOf), add.map(jsonOf));
+    events.catchUp(items);
+    const uuids = new Set<string>();
+    const isNew = (uuid: string): boolean => !events.has(uuid) && !uuids.has(uuid) && !!uuids.add(uuid);
+    const fresh = entries.filter(({ uuid }) => typeof uuid !== "string" || isNew(uuid));
+    if (fresh.length === 0) return void (this.#events = events);
+    const add = fresh.map((entry): StoredLine => [asString(entry.uuid) ?? null, encode(entry)]);
+    const { files, events: gained } = events.gainedBy(add);
+    const mirrored = gained.filter(({ id }) => !logged.has(id));
 
     const before = (await journal.record<TranscriptListing>(this.#listingKey))?.value.summary;
     const mtime = Math.max(Date.now(), before?.mtime ?? 0);
     const value: TranscriptListing = { subpath, summary: foldSessionSummary(before, this.#key, fresh, { mtime }) };
     const edit = { keep: items.length, add, meta: place };
-    await this.#list.write(edit, { ...mirrored, records: [{ key: this.#listingKey, value }] });
-    this.#events = events;
+    try {
+      await this.#list.write(edit, { events: mirrored, files, records: [{ key: this.#listingKey, value }] });
+      this.#events = events;
+    } catch (error) {
+      if (!hasCode(error, "invalid_request")) throw error;
+      // An id is in use if another writer stored the same line first, or logged a prompt while it was still queued.
+      const ids = new Set<string | undefined>((await journal.events()).map(({ id }) => id));
+      if (!mirrored.some(({ id }) => ids.has(id))) throw error;
+      await this.#append(entries, ids);
+    }
   }
 }

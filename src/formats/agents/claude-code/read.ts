@@ -16,7 +16,7 @@ import { RecordContext, type SeenRecord, type SessionState } from "./record-cont
 import { needsEarlierRecords, restartAt, type RestartState, restore } from "./restart.ts";
 import { type SubagentOrigin, Subagents } from "./subagents.ts";
 import { Summarizer } from "./summary.ts";
-import { fillTaskLists } from "./task-list.ts";
+import { taskListFiller } from "./task-list.ts";
 import { ClaudeThread } from "./thread.ts";
 import { isCaveat, isResumption } from "./user-text.ts";
 
@@ -127,24 +127,38 @@ function readMainRecord(
   if (state) session.reading.restart = { line, events: recordAt(record.uuid, session)?.from ?? 0, state };
 }
 
-function readMainFile(file: SourceFile, main: ClaudeThread, session: ReaderState): Summarizer {
-  const summarizer = new Summarizer();
-  let sidechain: ClaudeThread | undefined;
-  for (const item of jsonRecords(file, session.reading.damaged)) {
-    const { value: record, index } = item;
-    summarizer.see(record);
-    if (isRepeat(record, session)) session.reading.bookkeeping("repeated");
-    else if (record.isSidechain !== true || summarizer.agentId !== undefined)
-      readMainRecord(item, main, session, summarizer);
-    else {
-      const link = record.parentUuid ?? record.logicalParentUuid ?? null;
-      const linked = link === null ? main : (recordAt(link, session)?.thread ?? sidechain ?? main);
-      sidechain = linked === main ? startThread(record, { agentId: asString(record.agentId) }, main, session) : linked;
-      readInPlace(record, `${index}`, sidechain, session);
+/** Reads a session's own file, which may still be growing: each call of `read` goes on where the last one ended. */
+export class MainFileReader {
+  readonly session: ReaderState;
+  readonly main: ClaudeThread;
+  readonly summarizer = new Summarizer();
+  #sidechain: ClaudeThread | undefined;
+  #count = 0;
+
+  constructor(reading: ReadingBuilder, sideFiles: SourceFile[] = []) {
+    this.session = newState(reading, sideFiles);
+    this.main = new ClaudeThread(reading);
+  }
+
+  read(file: SourceFile): void {
+    const { session, main, summarizer } = this;
+    for (const { value: record, line } of jsonRecords(file, session.reading.damaged)) {
+      const index = this.#count++;
+      summarizer.see(record);
+      if (isRepeat(record, session)) session.reading.bookkeeping("repeated");
+      else if (record.isSidechain !== true || summarizer.agentId !== undefined)
+        readMainRecord({ value: record, index, line }, main, session, summarizer);
+      else readInPlace(record, `${index}`, this.#sidechainOf(record), session);
     }
   }
-  session.queue.finish();
-  return summarizer;
+
+  #sidechainOf(record: JsonObject): ClaudeThread {
+    const { session, main } = this;
+    const link = record.parentUuid ?? record.logicalParentUuid ?? null;
+    const linked = link === null ? main : (recordAt(link, session)?.thread ?? this.#sidechain ?? main);
+    const origin = { agentId: asString(record.agentId) };
+    return (this.#sidechain = linked === main ? startThread(record, origin, main, session) : linked);
+  }
 }
 
 function readSubagentFile(file: SourceFile, meta: JsonObject, main: ClaudeThread, session: ReaderState): void {
@@ -190,16 +204,17 @@ function newState(reading: ReadingBuilder, sideFiles: SourceFile[]): ReaderState
 }
 
 export function read({ files: [file, ...sideFiles] }: Source, reading: ReadingBuilder): Summary {
-  const session = newState(reading, sideFiles);
-  const main = new ClaudeThread(reading);
-  const summarizer = readMainFile(file, main, session);
+  const reader = new MainFileReader(reading, sideFiles);
+  const { session, main, summarizer } = reader;
+  reader.read(file);
+  session.queue.finish();
   const { length } = reading.events;
   for (const subagent of subagentFiles(sideFiles)) readSubagentFile(subagent.file, subagent.meta, main, session);
   // A sub-agent that no call started ends the main thread, so that later turns belong before it.
   if (reading.events.slice(length).some(({ thread }) => thread === undefined)) reading.restart = undefined;
   const callLog = sideFiles.find(({ path }) => path.endsWith("/model-calls/calls.jsonl.record"));
   if (callLog) readCompactionPrompts(callLog, session);
-  fillTaskLists(reading.events);
+  taskListFiller()(reading.events);
   return summarizer.summary(file.path);
 }
 

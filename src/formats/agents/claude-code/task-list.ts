@@ -13,8 +13,8 @@ function dropOldest(steps: Map<string, PlanStep>): void {
   if (steps.size > MAX_REMEMBERED) steps.delete(steps.keys().next().value ?? "");
 }
 
-/** TaskCreate and TaskUpdate each change one item. This gives them the whole list as it then stood. */
-export function fillTaskLists(events: Event[]): void {
+/** TaskCreate and TaskUpdate each change one item. The result gives them the whole list, a run of events at a time. */
+export function taskListFiller(): (events: Event[]) => void {
   const tasks = new Map<string, PlanStep>();
   const creations = new Map<string, PlanStep>();
   const apply = ({ id, name, input, actions: [action] }: ToolCallPart): void => {
@@ -31,17 +31,19 @@ export function fillTaskLists(events: Event[]): void {
       );
     if (action) action.steps = [...tasks.values(), ...creations.values()].slice(-MAX_STEPS);
   };
-  for (const event of events) {
-    if (event.type === "message") {
-      for (const part of event.parts)
-        if (part.type === "tool-call" && /^Task(Create|Update)$/.test(part.name)) apply(part);
+  return (events) => {
+    for (const event of events) {
+      if (event.type === "message") {
+        for (const part of event.parts)
+          if (part.type === "tool-call" && /^Task(Create|Update)$/.test(part.name)) apply(part);
+      }
+      const created = event.type === "tool-result" ? creations.get(event.callId) : undefined;
+      if (!created || event.type !== "tool-result") continue;
+      creations.delete(event.callId);
+      // Only the result tells a new task's number.
+      const number = /#(\d+)/.exec(textOf(event.parts))?.[1];
+      if (number && !event.isError) tasks.set(number, created);
+      dropOldest(tasks);
     }
-    const created = event.type === "tool-result" ? creations.get(event.callId) : undefined;
-    if (!created || event.type !== "tool-result") continue;
-    creations.delete(event.callId);
-    // Only the result tells a new task's number.
-    const number = /#(\d+)/.exec(textOf(event.parts))?.[1];
-    if (number && !event.isError) tasks.set(number, created);
-    dropOldest(tasks);
-  }
+  };
 }
