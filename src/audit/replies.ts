@@ -1,3 +1,4 @@
+import { partsOf } from "../log/parts.ts";
 import type { Event, EventOf, Part, SealedPart } from "../log/types.ts";
 
 /** Whether a model wrote it, or had its provider run it. */
@@ -6,6 +7,8 @@ export const isOutput = (event: Event): boolean =>
 
 export const isReadable = (part: Part): boolean =>
   (part.type === "text" || part.type === "reasoning") && /\S/.test(part.text);
+
+export const hasSeal = (event: Event): boolean => partsOf(event).some(({ type }) => type === "sealed");
 
 const isReadableReasoning = (part: Part): boolean => part.type === "reasoning" && isReadable(part);
 

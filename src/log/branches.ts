@@ -75,3 +75,16 @@ export class Branches {
     return (link === undefined ? undefined : this.#nodes.get(link)) ?? this.#leaves.get(thread);
   }
 }
+
+/** A run of a log's events as a log of its own. A branch that leads out of it ends there, and joins no other. */
+export function detached(run: Event[]): Event[] {
+  const known = new Set<string>();
+  const inside = (link: string | null | undefined): typeof link => (link && !known.has(link) ? null : link);
+  return run.flatMap((event): Event[] => {
+    if (inside(event.supersedes) === null) return [];
+    const linked =
+      event.type === "update" ? { ...event, leaf: inside(event.leaf) } : { ...event, parent: inside(event.parent) };
+    if (isConversation(event)) known.add(event.id);
+    return [linked];
+  });
+}

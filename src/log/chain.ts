@@ -23,11 +23,11 @@ export function eventOf(line: string): Event {
   return event;
 }
 
-const TOMBSTONE = '{"type":"erased",';
+export const isTombstone = (line: string): boolean => line.startsWith('{"type":"erased",');
 
 /** A tombstone stands in the chain with the digest of the line that it replaced. */
 export function digestOf(line: string): string {
-  if (!line.startsWith(TOMBSTONE)) return sha256(line);
+  if (!isTombstone(line)) return sha256(line);
   return (JSON.parse(line) as { digest: string }).digest;
 }
 

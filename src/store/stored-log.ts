@@ -1,5 +1,5 @@
-import { isConversation } from "../log/branches.ts";
-import { eventOf } from "../log/chain.ts";
+import { Branches, detached, isConversation } from "../log/branches.ts";
+import { eventOf, isTombstone } from "../log/chain.ts";
 import type { Event, EventOf, Pointer } from "../log/types.ts";
 import type { ArchiveDatabase } from "./archive.ts";
 import { JOURNAL, unpackLines } from "./event-blocks.ts";
@@ -14,21 +14,19 @@ export interface StoredEvent<Type extends Event = Event> {
 
 export const pointerAt = ({ log, event }: StoredEvent): Pointer => ({ session: log.id, event: event.id });
 
-interface CachedBlock {
-  start: number;
-  lines: string[];
-  events: (Event | undefined)[];
-}
+type CachedBlock = { start: number; lines: string[]; events: (Event | undefined)[] };
 
 const MAX_CACHED_BLOCKS = 64;
+/** How many events are read at first to find a parent. */
+const FIRST_REACH = 16;
 
-// `lineOf` writes the type and the id first, so most lines can be ruled out without being parsed.
-const hasType = (line: string, type: Event["type"]): boolean => line.startsWith(`{"type":"${type}"`);
-const startOf = (line: string, idLength: number): string => line.slice(0, 200 + idLength);
+/** Rules out the lines that lack a string, so that they need no parsing. */
+const holding = (name: string) => (line: string) => line.includes(JSON.stringify(name));
+const withoutParts = (event: Event): Event => ("parts" in event ? { ...event, parts: [] } : event);
 
 /**
  * Reads parts of an archived session a block at a time, for callers that need a few events of what may be millions.
- * Positions count from 1, through the latest reading and then the journal.
+ * An event's position, which is its `seq` here, counts from 1 through the latest reading and then the journal.
  */
 export class StoredLog {
   readonly id: string;
@@ -37,7 +35,9 @@ export class StoredLog {
   readonly #archive: ArchiveDatabase;
   readonly #reading: { number: number; count: number };
   readonly #blocks: CachedBlock[] = [];
-  readonly #delegations = new Map<string, StoredEvent<EventOf<"delegation">> | undefined>();
+  readonly #delegations = new Map<string | undefined, StoredEvent<EventOf<"delegation">>>();
+  /** By position, as far as they have been needed. */
+  readonly #parents = new Map<number, number>();
   #indexed: Record<string, number> | undefined;
 
   constructor(archive: ArchiveDatabase, record: SessionRecord) {
@@ -48,93 +48,85 @@ export class StoredLog {
     this.length = this.#reading.count + record.version;
   }
 
-  /** The last events as they are stored, each with its position as `seq`. */
+  /** The last events as they are stored. */
   tail(count: number): Event[] {
-    const events: Event[] = [];
-    for (let seq = Math.max(1, this.length - count + 1); seq <= this.length; seq++) {
-      const event = this.#event(seq);
-      if (event) events.push({ ...event, seq });
-    }
-    return events;
+    return [...this.#read(Math.max(0, this.length - count), 1)];
   }
 
   find(id: string): StoredEvent | undefined {
-    const firstAt = (position: number | undefined): StoredEvent | undefined =>
-      position === undefined ? undefined : this.#storedAt(this.#firstRevision(position));
-    const indexed = firstAt(this.#indexedAt(id));
-    return indexed?.event.id === id ? indexed : firstAt(this.#earlier(id, this.length + 1));
+    const indexed = this.#storedAt(this.#indexedAt(id));
+    return indexed?.event.id === id ? indexed : this.#storedAt(this.#earlier(id, this.length + 1));
   }
 
-  /** The event before this one on its branch. `Branches` gives the same answer, but needs the whole log. */
+  /** The event before this one on its branch. It reads further back until `Branches` finds that. */
   parentOf({ position }: StoredEvent): StoredEvent | undefined {
-    const event = this.#event(position);
-    return event && this.#storedAt(this.#follow(event.parent, event.thread, position));
+    if (!this.#parents.has(position) && this.#opensThread(position)) return undefined;
+    for (let after = position, reach = FIRST_REACH; after > 0 && !this.#parents.has(position); reach *= 4) {
+      after = Math.max(0, position - reach);
+      this.#findParents(after, position);
+    }
+    return this.#storedAt(this.#parents.get(position));
   }
 
-  /** The events of one type after or before a position, nearest first, whose stored line holds `text`. */
+  /** The events of one type after or before a position, nearest first. With `name`, those that hold that string. */
   *scan<Type extends Event["type"]>(
     type: Type,
     from: number,
     step: 1 | -1,
-    text = "",
+    name: string = type,
   ): Generator<StoredEvent<EventOf<Type>>> {
-    for (let position = from + step; position >= 1 && position <= this.length; position += step) {
-      const line = this.#line(position);
-      // Erasing a string leaves a tombstone in the event's position, and the rest of the event in a revision.
-      const isErased = hasType(line, "erased");
-      if (!isErased && !(hasType(line, type) && line.includes(text))) continue;
-      const stored = this.#firstRevision(position) === position ? this.#storedAt(position) : undefined;
-      if (isErased && !JSON.stringify(stored?.event ?? "").includes(text)) continue;
-      if (stored?.event.type === type) yield stored as StoredEvent<EventOf<Type>>;
+    const [hasType, hasName] = [holding(type), holding(name)];
+    // Erasing a string leaves a tombstone in the event's position, and the rest of the event in a revision.
+    for (const first of this.#read(from, step, (line) => (hasName(line) || isTombstone(line)) && hasType(line))) {
+      const stored = this.#storedAt(first.seq);
+      if (stored?.position !== first.seq || stored.event.type !== type) continue;
+      if (first.type === type || hasName(JSON.stringify(stored.event))) yield stored as StoredEvent<EventOf<Type>>;
     }
   }
 
   /** The delegation that started an event's thread. */
   delegationOf({ position, event: { thread } }: StoredEvent): StoredEvent<EventOf<"delegation">> | undefined {
-    if (thread === undefined) return undefined;
-    if (!this.#delegations.has(thread)) {
-      const child = `"child":${JSON.stringify(thread)}`;
-      const [before] = this.scan("delegation", position, -1, child);
-      const [found] = before ? [before] : this.scan("delegation", position, 1, child);
-      this.#delegations.set(thread, found);
-    }
-    return this.#delegations.get(thread);
-  }
-
-  #follow(link: string | null | undefined, thread: string | undefined, from: number): number | undefined {
-    if (link === null) return undefined;
-    const linked = link === undefined ? undefined : this.#earlier(link, from);
-    if (linked !== undefined) return this.#firstRevision(linked);
-    const mark = thread === undefined ? "" : JSON.stringify(thread);
-    for (let position = from - 1; position >= 1; position--) {
-      const event = this.#line(position).includes(mark) ? this.#event(position) : undefined;
-      if (thread !== undefined && event?.type === "delegation" && event.child === thread) return undefined;
-      if (!event || event.thread !== thread) continue;
-      if (event.type === "update" && event.leaf !== undefined) return this.#follow(event.leaf, thread, position);
-      if (isConversation(event) && this.#firstRevision(position) === position) return position;
+    if (thread === undefined || this.#delegations.has(thread)) return this.#delegations.get(thread);
+    for (const step of [-1, 1] as const) {
+      for (const stored of this.scan("delegation", position, step, thread))
+        if (stored.event.child === thread) return this.#delegations.set(thread, stored).get(thread);
     }
     return undefined;
+  }
+
+  #findParents(after: number, last: number): void {
+    const events = Array.from(this.#read(after, 1, undefined, last), withoutParts);
+    const part = after === 0 ? events : detached(events);
+    // Only the events before this part can show whether the one that was left out is a revision.
+    if (part.length < events.length) return;
+    const branches = new Branches();
+    for (const event of part) {
+      branches.add(event);
+      const parent = isConversation(event) ? branches.parentOf(event.id) : branches.leaf(event.thread);
+      if (parent) this.#parents.set(event.seq, parent.seq);
+    }
+  }
+
+  /** Spares parsing all that lies between a sub-agent's first event and the start of the log. */
+  #opensThread(position: number): boolean {
+    const { thread, parent } = this.#event(position) ?? {};
+    if (thread === undefined || parent) return false;
+    const [before] = this.#read(position, -1, holding(thread));
+    return !before || (before.type === "delegation" && before.child === thread);
   }
 
   /** The conversation event with this id before a position. */
   #earlier(id: string, from: number): number | undefined {
-    const start = `"id":${JSON.stringify(id)},`;
-    for (let position = from - 1; position >= 1; position--) {
-      const event = startOf(this.#line(position), start.length).includes(start) && this.#event(position);
-      if (event && event.id === id && isConversation(event)) return position;
-    }
+    for (const event of this.#read(from, -1, holding(id)))
+      if (event.id === id && isConversation(event)) return event.seq;
     return undefined;
-  }
-
-  #firstRevision(position: number): number {
-    const revised = this.#event(position)?.supersedes;
-    const earlier = revised === undefined ? undefined : this.#earlier(revised, position);
-    return earlier === undefined ? position : this.#firstRevision(earlier);
   }
 
   #storedAt(position: number | undefined): StoredEvent | undefined {
     const first = position === undefined ? undefined : this.#event(position);
     if (position === undefined || !first) return undefined;
+    const revised = first.supersedes === undefined ? undefined : this.#earlier(first.supersedes, position);
+    if (revised !== undefined) return this.#storedAt(revised);
     let latest = first;
     for (let at = position, next = this.#indexedAt(first.id) ?? 0; next > at; next = this.#indexedAt(latest.id) ?? 0) {
       latest = this.#event(next) ?? latest;
@@ -149,16 +141,22 @@ export class StoredLog {
     return Object.hasOwn(this.#indexed, id) ? this.#indexed[id] : undefined;
   }
 
-  #line(position: number): string {
-    const { start, lines } = this.#blockAt(position);
-    return lines[position - start] ?? "";
+  /** The events after or before a position, nearest first. */
+  *#read(from: number, step: 1 | -1, mayMatch?: (line: string) => boolean, last = this.length): Generator<Event> {
+    for (let seq = from + step; seq >= 1 && seq <= last; seq += step) {
+      const { start, lines } = this.#blockAt(seq);
+      const event = mayMatch?.(lines[seq - start] ?? "") === false ? undefined : this.#event(seq);
+      if (event) yield event;
+    }
   }
 
   /** Undefined only if the session was erased a moment ago. */
   #event(position: number): Event | undefined {
     const { start, lines, events } = this.#blockAt(position);
     const line = lines[position - start];
-    return line === undefined ? undefined : (events[position - start] ??= eventOf(line));
+    return line === undefined
+      ? undefined
+      : (events[position - start] ??= Object.assign(eventOf(line), { seq: position }));
   }
 
   #blockAt(position: number): CachedBlock {

@@ -341,15 +341,26 @@ test("reading a log by blocks follows the same branches as reading it whole", as
       const revision = { ...user("Revised. ".repeat(20_000)), supersedes: `e${link}` };
       bodies.splice(at, 0, isRewind ? { type: "update", leaf: `e${link}` } : revision);
     }
+    // Every other log goes on with a sub-agent that begins far from its delegation, and a rewind across both.
+    const delegation = { type: "delegation", child: "late", task: [] };
+    const filler = Array.from({ length: 70 }, () => user("More."));
+    const child = inThread("late", [user("Count."), reply("Three."), { ...reply("Again."), parent: "e0" }]);
+    if (index % 2) bodies.push(delegation, ...filler, ...child, { ...user("Back."), parent: "e1" }, reply("Yes."));
     const id = await archive(machine, bodies, { id: `s${index}` });
     const events = bodies.map((body, seq) => ({ id: `e${seq}`, ...body }));
     const branches = new Branches(events);
     await withWorkspace(machine, "write", async (workspace) => {
       await sync(workspace);
-      const stored = new StoredLog(workspace.store.archive, await workspace.store.session(id));
+      const record = await workspace.store.session(id);
+      const stored = new StoredLog(workspace.store.archive, record);
       for (const event of events.filter((own) => isConversation(own) && branches.get(own.id).id === own.id)) {
         expect(stored.parentOf(stored.find(event.id))?.event.id).toBe(branches.parentOf(event.id)?.id);
       }
+      // Newest first, as `why` walks, and with what each step has found out.
+      const fresh = new StoredLog(workspace.store.archive, record);
+      const path: string[] = [];
+      for (let at = fresh.find(branches.leaf()?.id ?? ""); at; at = fresh.parentOf(at)) path.unshift(at.event.id);
+      expect(path).toEqual(branches.live().map((event) => event.id));
     });
   }
 });

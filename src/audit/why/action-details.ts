@@ -34,7 +34,7 @@ export function actionOn(
 }
 
 function resultOf({ log, position, event }: StoredEvent, { id }: ToolCallPart): EventOf<"tool-result"> | undefined {
-  for (const { event: result } of log.scan("tool-result", position, 1, JSON.stringify(id))) {
+  for (const { event: result } of log.scan("tool-result", position, 1, id)) {
     if (result.callId === id && result.thread === event.thread) return result;
   }
   return undefined;

@@ -1,9 +1,9 @@
 import { isRequest, partsOf } from "../../log/parts.ts";
 import { textOf } from "../../log/text.ts";
-import type { Event, EventOf, ToolCallPart } from "../../log/types.ts";
+import type { EventOf, ToolCallPart } from "../../log/types.ts";
 import { pointerAt, type StoredEvent } from "../../store/stored-log.ts";
 import type { Delegation, Explanation, Gap, Quote, Read, Reason } from "../explanation.ts";
-import { isOutput, isReadable } from "../replies.ts";
+import { hasSeal, isOutput, isReadable } from "../replies.ts";
 import type { SessionLogs } from "./logs.ts";
 import { Reads, Reasons } from "./reasons-and-reads.ts";
 import { gap, quote } from "./quotes.ts";
@@ -27,7 +27,6 @@ async function* eventsBefore(logs: SessionLogs, start: StoredEvent): AsyncGenera
 }
 
 const said = (stored: StoredEvent): Quote => quote(stored, textOf(partsOf(stored.event)));
-const hasSeal = (event: Event): boolean => partsOf(event).some(({ type }) => type === "sealed");
 
 /**
  * Whether this is a sub-agent's task or a later order. Attachments that the agent injects follow a tool result instead.
@@ -105,7 +104,7 @@ const compactionGap = (stored: StoredEvent, { sealed }: EventOf<"compaction">): 
 /** The call that made a delegation, which stands shortly before it. */
 function delegatingCall(delegation: StoredEvent<EventOf<"delegation">>): [StoredEvent, ToolCallPart?] {
   const { log, event } = delegation;
-  const [holder] = event.callId ? log.scan("message", delegation.position, -1, JSON.stringify(event.callId)) : [];
+  const [holder] = event.callId ? log.scan("message", delegation.position, -1, event.callId) : [];
   const call = holder?.event.parts.find((part) => part.type === "tool-call" && part.id === event.callId);
   return holder && call?.type === "tool-call" ? [holder, call] : [delegation];
 }

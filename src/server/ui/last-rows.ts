@@ -1,6 +1,6 @@
 import { SessionOutline } from "../../formats/documents/html/outline.ts";
 import type { Row } from "../../formats/documents/html/rows.ts";
-import { isConversation } from "../../log/branches.ts";
+import { detached } from "../../log/branches.ts";
 import type { Event } from "../../log/types.ts";
 import type { SessionRef } from "../../sessions/catalogue.ts";
 import { changesIn } from "../../sessions/changes.ts";
@@ -10,19 +10,6 @@ import { StoredLog } from "../../store/stored-log.ts";
 /** A shorter session is read whole about as quickly. */
 const MIN_EVENTS = 1000;
 const TAIL_LENGTHS = [200, 1000, 5000];
-
-/** The end of a log as a log of its own. A branch that leads out of it ends there, and is joined to no other. */
-function detached(tail: Event[]): Event[] {
-  const known = new Set<string>();
-  const inside = (link: string | null | undefined): typeof link => (link && !known.has(link) ? null : link);
-  return tail.flatMap((event): Event[] => {
-    if (inside(event.supersedes) === null) return [];
-    const linked =
-      event.type === "update" ? { ...event, leaf: inside(event.leaf) } : { ...event, parent: inside(event.parent) };
-    if (isConversation(event)) known.add(event.id);
-    return [linked];
-  });
-}
 
 /** The last rows of the live branch, if the end of a log is enough to know them. */
 export function lastRows(tail: Event[], count: number, agent: string): Row[] | undefined {
