@@ -1,28 +1,9 @@
-import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { sessionIdFor } from "../src/log/ids.ts";
 import { launchBrowser, openTab } from "../test/support/browser.ts";
 import { startUi } from "../test/ui/running.ts";
-import { writeClaudeSession } from "./data/claude-session.ts";
-import { textSource } from "./data/text.ts";
-import { CLI, median, newHome, reportRatio, timeNode } from "./support.ts";
+import { homeWith } from "./data/long-session.ts";
+import { CLI, interleaved, median, reportRatio, timeNode } from "./support.ts";
 
 const ROUNDS = 5;
-
-/** A synced home with one session. Each of its records is an event. */
-function homeWith(events: number) {
-  const home = newHome();
-  const { id, path } = writeClaudeSession(home, events * 5000, textSource(1));
-  const records = readFileSync(path, "utf8").split("\n", events);
-  if (!records[events - 1]) throw new Error(`The session has fewer than ${events} records.`);
-  writeFileSync(path, `${records.join("\n")}\n`);
-  timeNode([CLI, "sync"], home);
-  return {
-    events,
-    id: sessionIdFor("claude-code", id),
-    machine: { home, cwd: join(home, "shop"), env: { HOME: home } },
-  };
-}
 
 // Runs in the page: the time from the click until the frame that shows each of these has been drawn.
 const clickAndWatch = (selectors: string[]) => {
@@ -74,3 +55,5 @@ for (const [stage, [what, target]] of stages.entries()) {
   const [smallMs, largeMs] = [0, 1].map((size) => median(rounds.map((round) => round[size][stage])));
   reportRatio(what, largeMs, "200 events", smallMs, target);
 }
+const [show] = interleaved(ROUNDS, () => timeNode([CLI, "show", large.id], large.machine.home));
+reportRatio("From the click until that audit is drawn", median(rounds.map(([, times]) => times[2])), "show", show, 1);

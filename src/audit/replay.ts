@@ -9,6 +9,7 @@ import { oneLine } from "../log/text.ts";
 import type { Artifacts, Event, EventBody, Part } from "../log/types.ts";
 import type { LineOfWork } from "../move/line-of-work.ts";
 import { type Finding, findingsOf } from "./findings.ts";
+import { sampleOf } from "./sample.ts";
 
 /** What became of the session when it was written as a request for one API, and read back. */
 export interface Replay {
@@ -79,16 +80,22 @@ function lossesIn(context: HistoryEntry[], arrived: EventBody[], held: Artifacts
   return losses;
 }
 
-async function requestFor(api: Api, line: LineOfWork): Promise<EventBody[]> {
-  const { body } = await renderRequest(line, { target: { api: api.name, ...STRANGER }, artifacts: line.artifacts });
-  return api.readRequest(JSON.parse(JSON.stringify(body)), { issuer: {} }).events;
+/** Writes a history as a request, reads it back, and looks for every readable piece of its live context. */
+async function lossesAt(api: Api, branch: HistoryEntry[], artifacts: Artifacts): Promise<Loss[]> {
+  const { body } = await renderRequest({ branch, rest: [] }, { target: { api: api.name, ...STRANGER }, artifacts });
+  const { events } = api.readRequest(JSON.parse(JSON.stringify(body)), { issuer: {} });
+  return lossesIn(liveContext(branch).filter(travels), events, artifacts);
 }
 
-/** Writes the live context as a request for each API, reads it back, and looks for every readable piece in it. */
-export async function replay(line: LineOfWork): Promise<{ replays: Replay[]; findings: Finding[] }> {
-  const context = selectContext(line.branch, "live")
-    .context.map(({ entry }) => entry)
-    .filter(travels);
+const liveContext = (branch: HistoryEntry[]): HistoryEntry[] =>
+  selectContext(branch, "live").context.map(({ entry }) => entry);
+
+/** Replays the live context to each API. Steps of one form are replayed once, unless that one loses something. */
+export async function replay({ branch, artifacts }: LineOfWork): Promise<{ replays: Replay[]; findings: Finding[] }> {
+  const live = liveContext(branch);
+  const context = live.filter(travels);
+  const { chosen, examples } = sampleOf(live);
+  const sample = branch.filter((entry) => chosen.has(entry) || entry.event.type === "compaction");
   const last = context.at(-1);
   const replays: Replay[] = [];
   const findings: Finding[] = [];
@@ -96,7 +103,10 @@ export async function replay(line: LineOfWork): Promise<{ replays: Replay[]; fin
   if (!last) return { replays, findings };
   for (const api of apis) {
     try {
-      const losses = lossesIn(context, await requestFor(api, line), line.artifacts);
+      const sampled = await lossesAt(api, sample, artifacts);
+      const losses = sampled.some(({ entry }) => examples.has(entry))
+        ? await lossesAt(api, branch, artifacts)
+        : sampled;
       for (const { entry, what } of losses)
         lostTo.set(entry, { what, names: [...(lostTo.get(entry)?.names ?? []), api.name] });
       replays.push({ api: api.name, rendered: true, lost: losses.length });

@@ -4,11 +4,14 @@ import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
 import { auditSession } from "../../src/audit/audit.ts";
 import { RULE_OF } from "../../src/audit/findings.ts";
+import { replay } from "../../src/audit/replay.ts";
+import * as sample from "../../src/audit/sample.ts";
+import { historyOf } from "../../src/context/history.ts";
 import { openaiChat } from "../../src/formats/providers/openai-chat/index.ts";
 import { sha256 } from "../../src/log/ids.ts";
 import { withWorkspace } from "../../src/sessions/workspace.ts";
 import { answer, claudeSession, move } from "../move/support.ts";
-import { ARTIFACTS, anyLog, call, IMAGE, reply, result, seal, text, user } from "../support/events.ts";
+import { ARTIFACTS, anyLog, call, eventsOf, IMAGE, reply, result, seal, text, user } from "../support/events.ts";
 import { tempMachine } from "../support/home.ts";
 import { archive, audit, inThread } from "./support.ts";
 
@@ -271,12 +274,12 @@ test("a damaged line is missing history", async () => {
 });
 
 describe("replay really renders", () => {
-  const withChatBody = async (change) => {
+  const withChatBody = async (change, bodies = [reply("Hi."), user("Bye.")]) => {
     const transcript = openaiChat.transcript.bind(openaiChat);
     const spy = vi.spyOn(openaiChat, "transcript").mockImplementation((target) => ({
       with: (turns) => ({ body: (frame) => change(transcript(target).with(turns).body(frame)) }),
     }));
-    return auditOf([reply("Hi."), user("Bye.")]).finally(() => spy.mockRestore());
+    return auditOf(bodies).finally(() => spy.mockRestore());
   };
 
   test("a writer that drops a turn is caught", async () => {
@@ -288,6 +291,32 @@ describe("replay really renders", () => {
       { grade: "partial", event: "e1", message: "Readable text does not reach openai-chat." },
     ]);
     expect(replays.map(({ lost }) => lost)).toEqual([0, 1, 0, 0, 0]);
+  });
+
+  const steps = (from: number, count: number) =>
+    Array.from({ length: count }, (_, index) => `c${from + index}`).flatMap((id) => [
+      reply(`Trying ${id}.`, call(id)),
+      result(id, `Output of ${id}.`),
+    ]);
+  const without = (pattern: RegExp) => (body) => ({
+    ...body,
+    messages: body.messages.filter((message) => !pattern.test(JSON.stringify(message))),
+  });
+
+  test("a long session's steps of one form are written once, and a rare one among them is not missed", async () => {
+    const rare = [reply(call("r", "run", { patch: ["A rare input."] })), result("r", "Applied.")];
+    const sizes: number[] = [];
+    const { findings } = await withChatBody(
+      (body) => (sizes.push(body.messages.length), without(/A rare input/)(body)),
+      [...steps(0, 300), ...rare, ...steps(300, 300)],
+    );
+    expect(findings).toMatchObject([{ event: "e601", message: "Readable text does not reach openai-chat." }]);
+    expect(sizes).toEqual([expect.toSatisfy((size) => size < 220)]);
+  });
+
+  test("a loss in a step that stands for others is looked for in all of them", async () => {
+    const { findings } = await withChatBody(without(/Output of/), steps(0, 300));
+    expect(findings.map(({ event }) => event)).toEqual(Array.from({ length: 50 }, (_, index) => `e${2 * index + 2}`));
   });
 
   test("a request that cannot be read fails", async () => {
@@ -309,6 +338,25 @@ test("a move hides no gap, and neither does losing the session before it", async
   const orphan = await audit(machine, id);
   expect(kindsIn(orphan)).toEqual(["missing-history"]);
   expect(orphan.tests.inspection).toBe("partial");
+});
+
+test("a session that repeats any log has the findings of a replay of every step", async () => {
+  const findingsOf = (events) => replay({ ...historyOf("s", "pi", events), artifacts, leaf: undefined, hops: [] });
+  const odd = [
+    user({ type: "artifact", mediaType: "audio/wav", sha256: sha256(SOUND) }),
+    reply(call("j", "run", '{"a": 1}')),
+  ];
+  for (const log of fc.sample(anyLog, { seed: 11, numRuns: 12 })) {
+    const turn = log.filter(({ type }) => type !== "compaction").map(({ id: _id, parent: _parent, ...body }) => body);
+    const plain = Array.from({ length: 110 }, () => [user("More."), reply("Yes.")]).flat();
+    const events = eventsOf([...turn, ...turn, ...odd, ...turn, ...turn, ...plain]);
+    const sampled = await findingsOf(events);
+    const spy = vi
+      .spyOn(sample, "sampleOf")
+      .mockImplementation((all) => ({ chosen: new Set(all), examples: new Set() }));
+    expect(sampled).toEqual(await findingsOf(events).finally(() => spy.mockRestore()));
+    expect(sampled.findings).not.toEqual([]);
+  }
 });
 
 test("any log gets a grade that its findings bear out, and renders for every API", async () => {

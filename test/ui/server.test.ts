@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { Hono } from "hono";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { toJsonLines } from "../../src/io/write-files.ts";
+import { sha256 } from "../../src/log/ids.ts";
 import { createApi } from "../../src/server/ui/api.ts";
 import { guard } from "../../src/server/ui/guard.ts";
 import { withWorkspace } from "../../src/sessions/workspace.ts";
@@ -130,11 +131,13 @@ describe("carryon ui", () => {
     expect([fresh.isProvisional, fresh.total]).toEqual([undefined, 1401]);
   });
 
-  test("a long session's audit is the command's, and other requests do not wait for it", async () => {
+  test("the audit of a session with large files is the command's, and other requests do not wait for it", async () => {
     const machine = tempMachine();
+    const bytes = Buffer.alloc(5_000_001, "%PDF");
     const id = await archive(machine, {
-      title: "Long",
-      events: Array.from({ length: 1200 }, () => log.user("Go on.")),
+      title: "Large",
+      events: [log.user({ type: "artifact", mediaType: "application/pdf", sha256: sha256(bytes) })],
+      artifacts: new Map([[sha256(bytes), bytes]]),
     });
     const ui = await started(machine);
     await ui.get(`/sessions/${id}/rows`);

@@ -1,4 +1,4 @@
-import { artifactsOf } from "../../log/parts.ts";
+import { partsOf } from "../../log/parts.ts";
 import { oneLine } from "../../log/text.ts";
 import type { ArtifactPart } from "../../log/types.ts";
 import type { Flaw } from "../findings.ts";
@@ -7,13 +7,13 @@ import type { AuditedLog } from "./log.ts";
 const nameOf = ({ name, mediaType }: ArtifactPart): string => (name ? oneLine(name) : `A file of type ${mediaType}`);
 
 export function* checkArtifacts({ events, artifacts }: AuditedLog): Generator<Flaw> {
-  const stored = events.flatMap((event) => (event.type === "remote" && event.kind === "file" ? event.remoteId : []));
+  const stored = events.filter((event) => event.type === "remote").filter(({ kind }) => kind === "file");
   const isDownloadable = ({ url = "" }: ArtifactPart): boolean =>
-    /^https?:/i.test(url) && !stored.some((id) => url.includes(id));
+    /^https?:/i.test(url) && !stored.some(({ remoteId }) => url.includes(remoteId));
   const kind = "missing-artifact";
   for (const event of events) {
-    for (const part of event.type === "changes" ? [] : artifactsOf(event)) {
-      if (part.sha256 !== undefined && artifacts.has(part.sha256)) continue;
+    for (const part of partsOf(event)) {
+      if (part.type !== "artifact" || (part.sha256 !== undefined && artifacts.has(part.sha256))) continue;
       if (event.type === "tool-result" && part === event.spilled) {
         const message = `The side file with a tool's whole output is gone (${nameOf(part)}). The model saw only its preview.`;
         const remedy = "Run `carryon sync` while the agent still has its side files, or keep `sync --watch` running.";

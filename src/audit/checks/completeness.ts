@@ -36,16 +36,16 @@ function* checkInstructions({ info, events, secondHand }: AuditedLog): Generator
 }
 
 function* checkCalls({ events, branches, sideThreads }: AuditedLog): Generator<Flaw> {
-  const answered = new Set(
-    events.flatMap((event) => ("callId" in event && event.type !== "delegation" ? event.callId : [])),
-  );
-  for (const event of events.filter(({ thread }) => !sideThreads.has(thread))) {
-    for (const { name } of callsOf(event).filter(({ id }) => !answered.has(id))) {
+  const answered = new Set<string | undefined>();
+  for (const event of events) if ("callId" in event && event.type !== "delegation") answered.add(event.callId);
+  for (const event of events) {
+    for (const call of partsOf(event)) {
+      if (call.type !== "tool-call" || answered.has(call.id) || sideThreads.has(event.thread)) continue;
       yield {
         kind: "missing-result",
         event: event.id,
         grades: { inspection: "partial" },
-        message: `A call of ${oneLine(name)} has no result, so the log cannot show whether it ran.`,
+        message: `A call of ${oneLine(call.name)} has no result, so the log cannot show whether it ran.`,
         remedy: "Check its effect before anyone repeats it. If the session is still running, audit it again later.",
       };
     }

@@ -23,7 +23,8 @@ function absentFacts({ task, model, tools, permissions }: EventOf<"delegation">)
 }
 
 export function* checkDelegations({ events }: AuditedLog): Generator<Flaw> {
-  const threads = new Map(events.toReversed().map(({ thread, id }) => [thread, id]));
+  const threads = new Map<string | undefined, string>();
+  for (const { thread, id } of events.toReversed()) threads.set(thread, id);
   const started = new Set<string | undefined>([undefined]);
   const tasks = new Set<string>();
   const kind = "incomplete-delegation";

@@ -32,10 +32,11 @@ export function auditedLog(session: LoadedSession, hasOriginals: boolean, now: D
   const branches = new Branches(session.events);
   const copies = copiesIn(session, branches);
   const isCopy = (event: Event): boolean => copies.has(event.id) || !!event.origin;
-  const events = session.events.flatMap((event) => {
+  const events: Event[] = [];
+  for (const event of session.events) {
     const latest = isConversation(event) ? (branches.get(event.id) ?? event) : event;
-    return latest.id === event.id && !(hasOriginals && copies.has(event.id)) ? [latest] : [];
-  });
+    if (latest.id === event.id && !(hasOriginals && copies.has(event.id))) events.push(latest);
+  }
   const cameFromFile = events.some(
     (event) => event.type === "move" && event.direction === "from" && !isTraffic(event.agent),
   );

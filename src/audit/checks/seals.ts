@@ -1,6 +1,6 @@
 import type { Event } from "../../log/types.ts";
 import type { Flaw } from "../findings.ts";
-import { isOutput, issuerName, sealedReasoningIn } from "../replies.ts";
+import { hasSeal, isOutput, issuerName, sealedReasoningIn } from "../replies.ts";
 import type { AuditedLog } from "./log.ts";
 
 /** Some agents log each block of a reply as a record of its own. */
@@ -18,7 +18,8 @@ function repliesIn({ events, branches }: AuditedLog): Event[][] {
 }
 
 export function* checkSeals(log: AuditedLog): Generator<Flaw> {
-  for (const reply of repliesIn(log)) {
+  if (!log.events.some(hasSeal)) return;
+  for (const reply of repliesIn(log).filter((events) => events.some(hasSeal))) {
     for (const [{ id, thread }, seal] of sealedReasoningIn(reply)) {
       yield {
         kind: "sealed-reasoning",

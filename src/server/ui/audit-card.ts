@@ -8,8 +8,9 @@ import type { Workspace } from "../../sessions/workspace.ts";
 import type { OpenSession } from "./session-cache.ts";
 import type { AuditCard } from "./protocol.ts";
 
-/** A smaller session is audited before a thread would have started. */
-const MIN_EVENTS_FOR_WORKER = 1000;
+/** Up to these sizes an audit holds up other requests for less than a second. Large images may need scaling. */
+const MAX_EVENTS_IN_PLACE = 50_000;
+const MAX_FILE_BYTES_IN_PLACE = 5_000_000;
 
 export interface AuditJob {
   machine: MachineData;
@@ -46,12 +47,14 @@ async function inWorker(job: AuditJob, signal: AbortSignal): Promise<AuditCard> 
   return answer.card;
 }
 
-/** Replaying a long session takes seconds, so that is done aside, and given up when the reader leaves. */
+/** Audits the session that is in memory. A huge one is loaded again aside, and given up when the reader leaves. */
 export async function auditCardOf(workspace: Workspace, opened: OpenSession, signal: AbortSignal): Promise<AuditCard> {
   const { session } = opened;
+  const fileBytes = [...session.artifacts.values()].reduce((sum, { length }) => sum + length, 0);
+  const isHuge = session.events.length > MAX_EVENTS_IN_PLACE || fileBytes > MAX_FILE_BYTES_IN_PLACE;
   // A session that a move made may come from a long one. Only the worker loads those without truncation.
-  const isLong = session.events.length >= MIN_EVENTS_FOR_WORKER || session.truncated.size > 0 || !!session.arrival;
-  opened.audit ??= await (isLong
+  const needsWorker = isHuge || session.truncated.size > 0 || !!session.arrival;
+  opened.audit ??= await (needsWorker
     ? inWorker({ machine: machineData(workspace.machine), session: session.info.id }, signal)
     : cardOf(workspace, session));
   return opened.audit;
