@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { SessionOutline } from "../../src/formats/documents/html/outline.ts";
 import { overviewOf } from "../../src/formats/documents/html/overview.ts";
-import { clip, eventsIn } from "../../src/formats/documents/html/rows.ts";
+import { clip, eventsIn, subjectOf } from "../../src/formats/documents/html/rows.ts";
 import { lastRows } from "../../src/server/ui/last-rows.ts";
 import { diffOf, parseDiff } from "../../web/shared/transcript/diff.tsx";
 import { anyLog, call, eventsOf, reply, result, seal, text, user } from "../support/events.ts";
@@ -39,6 +39,66 @@ describe("the outline", () => {
     ];
     const rows = new SessionOutline(eventsOf(log)).rows();
     expect(rows.map((row) => idsIn([row]))).toEqual([["e0", "e2", "e1"], ["e3", "e4"], ["e5"]]);
+  });
+
+  test.each([
+    [
+      ["Use floats.", "a"],
+      ["Use integers.", "b"],
+      ["Use floats.", "Use integers."],
+    ],
+    [
+      ["Go through all of the billing and use floats.", "a"],
+      ["Go through all of the billing and use integers.", "b"],
+      ["…floats.", "…integers."],
+    ],
+    [
+      ["Again.", "It failed."],
+      ["Again.", "It passed."],
+      ["…failed.", "…passed."],
+    ],
+    [
+      ["Again.", "Same."],
+      ["Again.", "Same."],
+      ["Again.", "Again."],
+    ],
+  ])("branches that begin %j and %j are labelled %j", (first, second, labels) => {
+    const log = [user("ask"), user(first[0]), reply(first[1]), { ...user(second[0]), parent: "e0" }, reply(second[1])];
+    const outline = new SessionOutline(eventsOf(log));
+    expect(outline.detailed(outline.rows()[1]).forks.map((fork) => fork.text)).toEqual(labels);
+  });
+
+  test("a compaction lists the work before the harness's reminders, however many those are", () => {
+    const log = [
+      ...Array.from({ length: 250 }, () => ({ ...user("Mind the list."), injected: "boilerplate" })),
+      user("ask"),
+      reply("ok"),
+    ];
+    const compaction = { type: "compaction", replaced: eventsOf(log).map(({ id }) => id), kept: [] };
+    const outline = new SessionOutline(eventsOf([...log, compaction]));
+    const { replaced } = outline.detailed(outline.rows().at(-1));
+    expect(replaced.slice(0, 3).map(({ who }) => who)).toEqual(["User", "Model", "Harness"]);
+  });
+
+  test("a hosted search is ascribed to the provider of its own reply, and not of an earlier one", () => {
+    const search = {
+      type: "hosted-tool",
+      kind: "search",
+      name: "search",
+      input: {},
+      output: [],
+      evidence: [],
+      withheld: ["all"],
+    };
+    const outline = new SessionOutline(eventsOf([user("a"), reply(seal("codex")), search, user("b"), search]));
+    const issuers = outline
+      .rows()
+      .flatMap((row) => (row.event.type === "hosted-tool" ? [outline.detailed(row).issuer] : []));
+    expect(issuers).toEqual([{ agent: "codex" }, undefined]);
+  });
+
+  test("a call that states no action is titled by its file, not its content", () => {
+    expect(subjectOf(call("a", "MultiEdit", { file_path: "a.ts", text: "a far longer text" }))).toBe("a.ts");
   });
 
   test("a rewind offers both branches, and one that nothing followed offers what was taken back", () => {

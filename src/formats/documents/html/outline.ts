@@ -1,8 +1,9 @@
 import { Branches, isConversation } from "../../../log/branches.ts";
 import { addTo } from "../../../log/lists.ts";
 import { partsOf } from "../../../log/parts.ts";
-import type { Event, ToolCallPart } from "../../../log/types.ts";
+import type { Event, Issuer, ToolCallPart } from "../../../log/types.ts";
 import { foldRows, withSideEvents } from "./fold-rows.ts";
+import { forkLabels } from "./fork-labels.ts";
 import { type FileChange, eventsIn, type Fork, eventSummary, type Row } from "./rows.ts";
 
 /** One path through a session. Without a `leaf`, the thread's live one. */
@@ -23,6 +24,12 @@ export type ChangeOf = (call: ToolCallPart) => FileChange | undefined;
 
 const MAX_REPLACED = 200;
 const MAX_FORKS = 50;
+/** How far two branches are followed to tell them apart. */
+const FORK_LOOKAHEAD = 8;
+const MAX_REPLY_EVENTS = 50;
+
+const isHarness = (event: Event): boolean =>
+  event.type === "instructions" || (event.type === "message" && event.injected !== undefined);
 
 /** A session's events as rows to read, along any of its branches and threads. */
 export class SessionOutline {
@@ -74,8 +81,10 @@ export class SessionOutline {
     const events = eventsIn(row);
     const detailed: Row = { ...row, forks: events.map((inner) => this.#forksAt(inner)).find(Boolean) };
     if (event.type === "compaction") {
-      detailed.replaced = this.#eventsOf(event.replaced.slice(0, MAX_REPLACED)).map(eventSummary);
+      const replaced = this.#eventsOf(event.replaced).sort((a, b) => Number(isHarness(a)) - Number(isHarness(b)));
+      detailed.replaced = replaced.slice(0, MAX_REPLACED).map((inner) => eventSummary(inner));
     }
+    if (event.type === "hosted-tool") detailed.issuer = this.#issuerOf(event);
     const threads = events.flatMap((inner) => (inner.type === "delegation" ? inner.child : []));
     if (threads.length > 0) {
       detailed.threads = Object.fromEntries(threads.flatMap((id) => this.startOf(id).map((start) => [id, start])));
@@ -92,6 +101,14 @@ export class SessionOutline {
     const roots = this.#roots.get(thread) ?? [];
     const start = roots.find((id) => this.#live.has(id)) ?? roots[0];
     return start === undefined ? [] : [start];
+  }
+
+  /** The last event that the branch to `leaf` shares with the live one, and the live one's next. */
+  partingOf(leaf: string): { shared?: string; next?: string } {
+    const thread = this.#branches.get(leaf)?.thread;
+    const shared = this.#path({ thread, leaf }).findLast(({ id }) => this.#live.has(id));
+    const next = (shared ? this.#children.get(shared.id) : this.#roots.get(thread)) ?? [];
+    return { shared: shared?.id, next: next.find((id) => this.#live.has(id)) };
   }
 
   /** What followed a thread's live end until it was taken back. */
@@ -130,16 +147,35 @@ export class SessionOutline {
     return ids.flatMap((id) => this.#branches.get(id) ?? []);
   }
 
-  #onward(start: string): Event[] {
+  #onward(start: string, limit = Infinity): Event[] {
     const ids: string[] = [];
-    for (let id: string | undefined = start; id !== undefined; id = this.#children.get(id)?.at(-1)) ids.push(id);
+    for (let id: string | undefined = start; id !== undefined && ids.length < limit; ) {
+      ids.push(id);
+      const next: string[] = this.#children.get(id) ?? [];
+      id = next.find((child) => this.#live.has(child)) ?? next.at(-1);
+    }
     return this.#eventsOf(ids);
+  }
+
+  /** A hosted tool names no provider, but any seal in the same reply does. */
+  #issuerOf(tool: Event): Issuer | undefined {
+    let event: Event | undefined = tool;
+    for (let step = 0; event && step < MAX_REPLY_EVENTS; step++, event = this.#parentOf(event)) {
+      if (event.type !== "hosted-tool" && !(event.type === "message" && event.role === "assistant")) break;
+      const seal = partsOf(event).find((part) => part.type === "sealed");
+      if (seal) return seal.issuer;
+    }
+    return undefined;
   }
 
   #forks(ids: string[], shown?: string): Fork[] {
     const from = Math.max(0, Math.min(ids.indexOf(shown ?? "") - MAX_FORKS / 2, ids.length - MAX_FORKS));
-    return this.#eventsOf(ids.slice(from, from + MAX_FORKS)).map((event) => ({
+    const starts = this.#eventsOf(ids.slice(from, from + MAX_FORKS));
+    const labels = forkLabels(starts.map(({ id }) => this.#onward(id, FORK_LOOKAHEAD)));
+    return starts.map((event, index) => ({
       ...eventSummary(event),
+      text: labels[index] ?? "",
+      at: event.at,
       isShown: event.id === shown,
       isLive: this.#live.has(event.id),
     }));

@@ -1,7 +1,7 @@
 // What a transcript is drawn from. The browser imports this and outline.ts too, so neither may need Node.
 import { partsOf } from "../../../log/parts.ts";
 import { headOf, oneLine, textOf } from "../../../log/text.ts";
-import type { ArtifactPart, Event, EventOf, Part, ToolCallPart } from "../../../log/types.ts";
+import type { ArtifactPart, Event, EventOf, Issuer, Part, ToolCallPart } from "../../../log/types.ts";
 
 /** A one-line summary of an event, for lists that link to it. */
 export interface EventSummary {
@@ -25,6 +25,7 @@ export interface CallOutcome {
 }
 
 export interface Fork extends EventSummary {
+  at: string;
   isShown: boolean;
   isLive: boolean;
 }
@@ -38,8 +39,10 @@ export interface Row {
   quiet?: Event[];
   /** The branches that start at the previous step, if there are several. */
   forks?: Fork[];
-  /** For a compaction: the first events that it replaced. */
+  /** For a compaction: the first events that it replaced, the work before the harness's own. */
   replaced?: EventSummary[];
+  /** For a hosted tool: who ran it, as far as the log says. */
+  issuer?: Issuer;
   /** The first event of each sub-agent that it started, by thread. */
   threads?: Record<string, string>;
   /** The same speaker wrote the row before. */
@@ -57,11 +60,17 @@ export function eventsIn({ event, outcomes = {}, quiet = [] }: Row): Event[] {
   return [event, ...answers, ...quiet];
 }
 
+const PATH_FIELD = /^((file|notebook|absolute)_?)?path$|^file_?name$/i;
+
 export function subjectOf({ actions, input }: ToolCallPart): string {
   const stated = actions.map(({ command, subject, paths }) => command ?? subject ?? paths?.join(", ")).find(Boolean);
-  const values =
-    typeof input === "object" && input !== null ? Object.values(input as Record<string, unknown>) : [input];
-  const texts = values.flat().filter((value) => typeof value === "string");
+  const fields: [string, unknown][] =
+    typeof input === "object" && input !== null ? Object.entries(input) : [["", input]];
+  // A call that was moved to an agent without such a tool states no action.
+  const paths = fields.filter(([key, value]) => PATH_FIELD.test(key) && typeof value === "string");
+  const texts = (paths.length > 0 ? paths : fields)
+    .flatMap(([, value]) => value)
+    .filter((value) => typeof value === "string");
   return stated ?? texts.reduce((longest, text) => (text.length > longest.length ? text : longest), "");
 }
 
@@ -81,15 +90,17 @@ function partSummary(part: Part): string {
 
 function speakerOf(event: Event): string {
   if (event.type === "message") return event.injected ? "Harness" : event.role === "user" ? "User" : "Model";
+  if (event.type === "instructions") return "Harness";
   if (event.type === "tool-result" || event.type === "hosted-tool") return "Tool";
   return event.type === "compaction" ? "Summary" : event.type === "erased" ? "Erased" : "Agent";
 }
 
-export function eventSummary(event: Event): EventSummary {
+export function eventSummary(event: Event, length = 140): EventSummary {
+  if (event.type === "instructions") return { id: event.id, who: speakerOf(event), text: `${event.kind} instructions` };
   const parts = partsOf(event);
   const own = event.type === "compaction" ? event.summary : event.type === "hosted-tool" ? event.name : textOf(parts);
   const telling = parts.find((part) => part.type === "tool-call") ?? parts[0];
-  return { id: event.id, who: speakerOf(event), text: oneLine(own || (telling ? partSummary(telling) : ""), 140) };
+  return { id: event.id, who: speakerOf(event), text: oneLine(own || (telling ? partSummary(telling) : ""), length) };
 }
 
 const MAX_DEPTH = 64;
