@@ -7,7 +7,7 @@ import { runInThisContext } from "node:vm";
 import { build } from "esbuild";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
-const BROWSERS = ["chrome123", "firefox121", "safari17.5"];
+const BROWSERS = ["chrome123", "firefox140", "safari17.5"];
 
 /** The options that give the pages each agent's title and colour, from the registries. */
 async function agentLabels() {

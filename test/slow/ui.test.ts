@@ -1,66 +1,18 @@
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { toJsonLines } from "../../src/io/write-files.ts";
 import { chain, reply, save, SESSION, user } from "../formats/agents/claude-code/fixtures.ts";
-import { launchBrowser, openTab, PHONE, seriousViolations } from "../support/browser.ts";
+import { openTab, PHONE, seriousViolations } from "../support/browser.ts";
 import { carryon, carryonJson } from "../support/cli.ts";
 import * as log from "../support/events.ts";
 import { tempMachine } from "../support/home.ts";
 import { HOSTILE, MARKUP } from "../ui/hostile.ts";
 import { startUi } from "../ui/running.ts";
-import { archive, CHECKOUT, KEY, SEALED, writeShowcase } from "../ui/showcase.ts";
-
-let browser;
-beforeAll(async () => {
-  browser = await launchBrowser();
-});
-afterAll(() => browser.close());
-
-const eventually = (read) => expect.poll(read, { timeout: 30_000 });
-
-/** Every tab must end without a fault. */
-async function tab(url, options?) {
-  const { page, faults, close } = await openTab(browser, url, options);
-  onTestFinished(async () => {
-    await close();
-    expect(faults).toEqual([]);
-  });
-  return page;
-}
-
-async function open(machine, place = "", options?) {
-  const ui = await startUi(machine);
-  onTestFinished(ui.stop);
-  const page = await tab(`${ui.url}#/${place}`, options);
-  return {
-    ui,
-    page,
-    machine,
-    transcript: page.getByRole("region", { name: "Transcript" }),
-    dialog: page.getByRole("dialog"),
-    titles: () => page.getByRole("list", { name: "Sessions" }).locator(".entry-title").allTextContents(),
-    click: (name, role = "button") => page.getByRole(role, { name }).first().click(),
-  };
-}
-
-async function showcase(place = "", options?) {
-  const machine = tempMachine();
-  const path = await writeShowcase(machine);
-  return { ...(await open(machine, place, options)), path };
-}
-
-const isInSight = (locator) =>
-  locator.evaluate((element) => {
-    const [own, frame] = [element, element.closest(".scroller")].map((box) => box.getBoundingClientRect());
-    return own.top >= frame.top && own.top < frame.bottom;
-  });
-
-const unfoldAll = (page) =>
-  eventually(() => page.$$eval("details:not([open])", (folds) => folds.map((fold) => (fold.open = true)).length)).toBe(
-    0,
-  );
+import { archive, CHECKOUT, KEY, SEALED } from "../ui/showcase.ts";
+import { browser, eventually, isInSight, open, showcase, tab, unfoldAll } from "./ui/tabs.ts";
+import { longWorkSuite } from "./ui/long-work.ts";
 
 describe("finding a session", () => {
   test("filters, searches titles and transcripts, and opens a hit inside a sub-agent's folded call", async () => {
@@ -160,6 +112,7 @@ describe("reading", () => {
       "Withheld by the provider:",
       "Sealed summary.",
     ]);
+    await transcript.getByText("their passages. Only OpenAI can read that.").waitFor();
     const card = page.getByRole("region", { name: "Audit" });
     const { tests } = carryonJson(machine, ["audit", SEALED]);
     await eventually(() => card.locator(".badge").allTextContents()).toEqual(Object.values(tests));
@@ -247,12 +200,13 @@ describe("acting", () => {
     await dialog.getByLabel("Project folder").fill("~/shop");
     expect(await dialog.getByLabel("Send likely secrets").isChecked()).toBe(false);
     await click("Continue in Pi");
-    await dialog.getByText(`cd ${machine.cwd} && pi `).waitFor();
+    const command = await dialog.getByText(`cd ${machine.cwd} && pi `).textContent();
     const [moved] = carryonJson(machine, ["list", "--agent", "pi"]).sessions;
     const copy = carryon(machine, ["show", moved.id, "--json"]).stdout;
     expect([copy.includes("GITHUB_TOKEN"), copy.includes(KEY)]).toEqual([true, false]);
     await click("Read the new session", "link");
     await transcript.getByText("Arrived from Claude Code").waitFor();
+    expect(await page.getByRole("region", { name: "Resume" }).locator("code").textContent()).toBe(command);
     const line = page.getByRole("region", { name: "Moves" });
     await eventually(() => line.locator("b").allTextContents()).toEqual(["Claude Code", "Pi"]);
     await line.getByText("Where it began").click();
@@ -305,6 +259,7 @@ describe("acting", () => {
     await click("Forget");
     await click("Forget it");
     await dialog.getByText(path).waitFor();
+    await dialog.getByText(`carryon forget ${CHECKOUT} --source`).waitFor();
     await eventually(titles).toHaveLength(6);
     await click("Done");
     expect([carryonJson(machine, ["search", "toFixed"]).hits, existsSync(path)]).toEqual([[], true]);
@@ -421,3 +376,5 @@ describe("every way of using it", () => {
     expect(refused).toEqual(["img-src", "require-trusted-types-for"]);
   });
 });
+
+describe("long work", longWorkSuite);

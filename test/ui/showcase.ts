@@ -183,12 +183,20 @@ function writeSealed({ home }: Machine, end: number) {
 /** Puts a session straight into the archive, which can hold events that no agent's file can. */
 export async function archive(
   machine: Machine,
-  { agent = "pi", title, folder = "shop", minutesAgo = 0, events, artifacts = new Map() },
+  {
+    agent = "pi",
+    title,
+    folder = "shop",
+    cwd = join(machine.home, folder),
+    minutesAgo = 0,
+    events,
+    artifacts = new Map(),
+  },
 ) {
   const id = sessionIdFor(agent, title);
   const at = new Date(Date.now() - minutesAgo * MINUTE).toISOString();
   const header = { version: 1, id, lineage: id, agent, nativeId: id, createdAt: at } as const;
-  const create = { header, family: id, title, cwd: join(machine.home, folder), updatedAt: at };
+  const create = { header, family: id, title, cwd, updatedAt: at };
   const drafts = events.map((body, index) => ({ id: `e${index}`, at, ...body }));
   await withWorkspace(machine, "write", ({ store }) =>
     store.append({ session: id, create, events: drafts, artifacts }),

@@ -46,6 +46,7 @@ export const render: Renderer = function* (printable, { styles, policy }) {
   const around: TranscriptHost = {
     linkTo: (event) => `#${encodeURIComponent(anchorOf(event))}`,
     artifactUrl,
+    agent: session.agent,
     folder: session.cwd,
     isStatic: true,
   };

@@ -26,28 +26,41 @@ export async function checked(pending: Promise<Response>): Promise<Response> {
 }
 
 export interface Resource<Value> {
-  /** Stays while a newer one loads. */
+  /** Stays while a newer one loads, and if that fails. */
   value?: Value;
   error?: ApiError;
   isLoading: boolean;
 }
 
-/** Loads a value, and again whenever an input changes. An answer to an older question is dropped. */
+const RETRY_MS = 1000;
+
+/**
+ * Loads a value, and again whenever an input changes. An answer to an older question is dropped, and a question that
+ * got no answer is asked again.
+ */
 export function useResource<Value>(
   load: (signal: AbortSignal) => Promise<Value | undefined>,
   inputs: unknown[],
-): Resource<Value> {
-  const ask = useCallback(load, inputs);
+): Resource<Value> & { retry: () => void } {
+  const [attempt, setAttempt] = useState(0);
+  const retry = (): void => setAttempt((count) => count + 1);
+  const ask = useCallback(load, [...inputs, attempt]);
   const [answer, setAnswer] = useState<{ value?: Value; error?: ApiError; to?: unknown }>({});
   useEffect(() => {
     const controller = new AbortController();
-    ask(controller.signal).then(
-      (value) => controller.signal.aborted || setAnswer({ value, to: ask }),
-      (error: unknown) => controller.signal.aborted || setAnswer({ error: asApiError(error), to: ask }),
+    const { signal } = controller;
+    ask(signal).then(
+      (value) => signal.aborted || setAnswer({ value, to: ask }),
+      (failure: unknown) => {
+        if (signal.aborted) return;
+        const error = asApiError(failure);
+        setAnswer(({ value }) => ({ value, error, to: ask }));
+        if (error.code === "unreachable") setTimeout(() => signal.aborted || retry(), RETRY_MS);
+      },
     );
     return () => controller.abort();
   }, [ask]);
-  return { value: answer.value, error: answer.error, isLoading: answer.to !== ask };
+  return { value: answer.value, error: answer.error, isLoading: answer.to !== ask, retry };
 }
 
 export const pause = (milliseconds: number): Promise<void> =>

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { agentTitle } from "./format.ts";
 import { Icon, type IconName } from "./icon.tsx";
 
@@ -58,9 +58,20 @@ export const Notice = ({ tone, children }: { tone: Tone; children: ComponentChil
   </div>
 );
 
-export const Problem = ({ error }: { error: { message: string; remedy: string } }): VNode => (
+export const Problem = ({
+  error,
+  onRetry,
+}: {
+  error: { message: string; remedy: string };
+  onRetry?: () => void;
+}): VNode => (
   <Notice tone="bad">
-    <strong>{error.message}</strong> <InlineCode text={error.remedy} />
+    <strong>{error.message}</strong> <InlineCode text={error.remedy} />{" "}
+    {onRetry && (
+      <button type="button" class="link" onClick={onRetry}>
+        Try again
+      </button>
+    )}
   </Notice>
 );
 
@@ -77,6 +88,22 @@ export const Loading = ({ children }: { children: string }): VNode => (
     {children}
   </p>
 );
+
+/** For work that a person waits for, and that cannot say how far it is. It counts the seconds once there are some. */
+export function Working({ children }: { children: string }): VNode {
+  const [seconds, setSeconds] = useState(0);
+  useEffect(() => {
+    const timer = setInterval(() => setSeconds((count) => count + 1), 1000);
+    return () => clearInterval(timer);
+  }, []);
+  return (
+    <p class="working caption" role="status">
+      <span>
+        {children} <span aria-hidden="true">{seconds > 1 && `${seconds}\u00a0s`}</span>
+      </span>
+    </p>
+  );
+}
 
 interface CheckboxProps {
   label: string;

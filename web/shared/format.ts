@@ -43,6 +43,12 @@ export function ago(time: string, now = Date.now()): string {
   return minutes < 14 * 24 * 60 ? `${Math.floor(minutes / (24 * 60))} d ago` : formatted(time, { dateStyle: "medium" });
 }
 
+/** A time of day, with its date unless that is today. */
+export const dayTime = (time: string, now = new Date()): string =>
+  new Date(time).toDateString() === now.toDateString() ? clockTime(time) : dateTime(time);
+
+export const dollars = (amount: number): string => (amount < 0.005 ? "< $0.01" : `$${amount.toFixed(2)}`);
+
 // oxlint-disable-next-line no-control-regex
 const TERMINAL_SEQUENCES = /\x1b\[[0-9;?]{0,40}[A-Za-z]|\x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)/g;
 
@@ -50,4 +56,4 @@ export const withoutColours = (text: string): string => text.replace(TERMINAL_SE
 
 /** Text with the paths in it made relative to a folder. */
 export const relativeTo = (folder: string | null | undefined, text: string): string =>
-  folder && folder.length > 1 ? text.replaceAll(`${folder}/`, "") : text;
+  folder && folder.length > 1 ? text.replaceAll(`${folder}/`, "").replaceAll(`${folder}\\`, "") : text;

@@ -20,6 +20,7 @@ const PATHS = {
   keys: "M1.5 4h13v8h-13zM5 9.5h6M4.5 6.7h.1M8 6.7h.1M11.4 6.7h.1",
   list: "m2 4 1 1 2-2M7.5 4H14M2 9l1 1 2-2M7.5 9H14M7.5 13H14M3 13h1",
   lock: "M3.5 7h9v6.5h-9zM5.5 7V5a2.5 2.5 0 0 1 5 0v2",
+  machine: "M3 3.5h10V11H3zM1.5 13h13",
   note: "M4 2h8v12l-4-3-4 3z",
   partial: "M8 2a6 6 0 1 0 .01 0M8 5v3.5M8 11v.1",
   search: "M7 2.5a4.5 4.5 0 1 0 .01 0M10.5 10.5 14 14",

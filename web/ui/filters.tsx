@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { SessionInfo } from "../../src/sessions/catalogue.ts";
+import type { ListEntry, Listing } from "../../src/server/ui/protocol.ts";
 import { agentTitle, fileName } from "../shared/format.ts";
 
 export interface Filter {
@@ -16,34 +16,36 @@ export const sinceOf = ({ days }: Filter): number | undefined =>
 
 const folded = (text: string): string => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 
-/** By what the list itself shows, which needs no server. A folder includes those below it, as in a search. */
-export function matching(sessions: SessionInfo[], filter: Filter): SessionInfo[] {
+/** By what the list itself shows, which needs no server. Only that can say which sessions are `inFolder`. */
+export function matching(sessions: ListEntry[], filter: Filter, inFolder?: Set<string>): ListEntry[] {
   const words = folded(filter.text).split(/\s+/).filter(Boolean);
   const since = sinceOf(filter) ?? -Infinity;
-  return sessions.filter(({ id, nativeId, title, agent, cwd, updatedAt }) => {
-    const isInFolder = cwd === filter.folder || ["/", "\\"].some((slash) => cwd?.startsWith(filter.folder + slash));
-    if ((filter.agent && agent !== filter.agent) || (filter.folder && !isInFolder) || Date.parse(updatedAt) < since)
+  return sessions.filter(({ id, nativeId, name, title, agent, cwd, branch, machine, updatedAt }) => {
+    if ((filter.agent && agent !== filter.agent) || inFolder?.has(id) === false || Date.parse(updatedAt) < since)
       return false;
-    const text = words.length > 0 ? folded(`${title} ${agentTitle(agent)} ${fileName(cwd ?? "")}`) : "";
+    const text =
+      words.length > 0 ? folded([name, title, agentTitle(agent), fileName(cwd ?? ""), branch, machine].join(" ")) : "";
     return words.every(
       (word) => text.includes(word) || (word.length > 3 && [id, nativeId].some((own) => own.startsWith(word))),
     );
   });
 }
 
-function folderOptions(sessions: SessionInfo[]): [string, string][] {
-  const folders = [...new Set(sessions.flatMap(({ cwd }) => cwd || []))];
+function folderOptions(listed: string[], chosen: string): [string, string][] {
+  const folders = chosen && !listed.includes(chosen) ? [chosen, ...listed] : listed;
   const uses = new Map<string, number>();
   for (const name of folders.map(fileName)) uses.set(name, (uses.get(name) ?? 0) + 1);
   return folders.map((folder) => [folder, uses.get(fileName(folder)) === 1 ? fileName(folder) : folder]);
 }
 
-export function Filters(props: { sessions: SessionInfo[]; filter: Filter; onChange: (filter: Filter) => void }): VNode {
-  const { sessions, filter, onChange } = props;
-  const agents = [...new Set(sessions.map(({ agent }) => agent))].sort();
+export function Filters(props: { listing?: Listing; filter: Filter; onChange: (filter: Filter) => void }): VNode {
+  const { listing, filter, onChange } = props;
+  const agents = [...new Set([filter.agent, ...(listing?.sessions ?? []).map(({ agent }) => agent)])]
+    .filter(Boolean)
+    .sort();
   const menus: [keyof Filter, string, [value: string, label: string][]][] = [
     ["agent", "Agent", [["", "All agents"], ...agents.map((agent): [string, string] => [agent, agentTitle(agent)])]],
-    ["folder", "Folder", [["", "All folders"], ...folderOptions(sessions)]],
+    ["folder", "Folder", [["", "All folders"], ...folderOptions(listing?.folders ?? [], filter.folder)]],
     [
       "days",
       "Time",

@@ -1,20 +1,42 @@
 import { anchorOf } from "../shared/transcript/context.ts";
+import type { Place } from "./tab-memory.ts";
 import type { ScrollTarget } from "./use-rows.ts";
 
 const NEAR_END = 48;
 
 const rowsIn = (scroller: HTMLElement): HTMLElement[] => [...scroller.querySelectorAll<HTMLElement>(".row")];
-const topOf = (element: Element): number => element.getBoundingClientRect().top;
-const bottomOf = (element: Element): number => element.getBoundingClientRect().bottom;
+const topOf = (element: Element | Range): number => element.getBoundingClientRect().top;
+const bottomOf = (element: Element | Range): number => element.getBoundingClientRect().bottom;
 
 export const isAtEnd = ({ scrollHeight, scrollTop, clientHeight }: HTMLElement): boolean =>
   scrollHeight - scrollTop - clientHeight < NEAR_END;
 
-export const firstVisible = (scroller: HTMLElement): HTMLElement | undefined =>
-  rowsIn(scroller).find((row) => bottomOf(row) > topOf(scroller));
+const firstVisible = (scroller: HTMLElement): HTMLElement | undefined => rowsIn(scroller)[firstVisibleIndex(scroller)];
+
+export const firstVisibleIndex = (scroller: HTMLElement): number =>
+  rowsIn(scroller).findIndex((row) => bottomOf(row) > topOf(scroller));
 
 export const lastVisibleIndex = (scroller: HTMLElement): number =>
   rowsIn(scroller).findLastIndex((row) => topOf(row) < bottomOf(scroller));
+
+/** `event` is that of the first row in sight. */
+export function placeIn(scroller: HTMLElement, event: string): Pick<Place, "row" | "opened"> {
+  const row = firstVisible(scroller);
+  const inSight = rowsIn(scroller).slice(firstVisibleIndex(scroller), lastVisibleIndex(scroller) + 1);
+  const folds = inSight.flatMap((one) => [...one.querySelectorAll<HTMLElement>("details[open]")]);
+  return {
+    row: row && { event, top: topOf(row) - topOf(scroller) },
+    opened: folds.flatMap((fold) => fold.dataset.fold ?? []),
+  };
+}
+
+/** Scrolls each box around some words, as far out as `outermost`, until they are in sight. */
+export function reveal(words: Range, outermost: Element): void {
+  for (let box = words.startContainer.parentElement; box && outermost.contains(box); box = box.parentElement) {
+    const isInSight = topOf(words) >= topOf(box) && bottomOf(words) <= bottomOf(box);
+    if (!isInSight) box.scrollTop += topOf(words) - topOf(box) - box.clientHeight / 3;
+  }
+}
 
 /** Notes where the reader is. The result puts them back there, after rows have come and gone. */
 export function saveScroll(scroller: HTMLElement): () => void {
@@ -30,6 +52,10 @@ export function scrollToTarget(scroller: HTMLElement, landing: ScrollTarget): vo
   const target = found ?? (typeof landing === "string" ? null : scroller.querySelector(".target"));
   if (!target) {
     scroller.scrollTop = landing === "start" ? 0 : scroller.scrollHeight;
+    return;
+  }
+  if (typeof landing !== "string" && landing.top !== undefined) {
+    scroller.scrollTop += topOf(target) - topOf(scroller) - landing.top;
     return;
   }
   const isInSight = topOf(target) >= topOf(scroller) && bottomOf(target) <= bottomOf(scroller);

@@ -1,92 +1,51 @@
 import type { VNode } from "preact";
-import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import type { Snippet } from "../../src/archive/search/snippet.ts";
 import { eventsIn } from "../../src/formats/documents/html/rows.ts";
-import type { SessionDetails } from "../../src/server/ui/protocol.ts";
+import type { ListEntry, SessionDetails } from "../../src/server/ui/protocol.ts";
 import { useResource } from "../shared/api.ts";
-import { AgentName, Empty, IconButton, Loading, InlineCode } from "../shared/controls.tsx";
-import { ago, dateTime } from "../shared/format.ts";
-import { Icon } from "../shared/icon.tsx";
-import { useKeys } from "../shared/keys.ts";
+import { Empty, Loading, InlineCode } from "../shared/controls.tsx";
 import { ContextChart } from "../shared/transcript/context-chart.tsx";
 import { HostContext, type TranscriptHost } from "../shared/transcript/context.ts";
-import { ContinueDialog } from "./continue-dialog.tsx";
+import { ContinueDialog, type Start } from "./continue-dialog.tsx";
 import { ExportDialog } from "./export-dialog.tsx";
 import { ForgetDialog } from "./forget-dialog.tsx";
+import { Heading, type SessionAction } from "./heading.tsx";
 import { Inspector } from "./inspector.tsx";
 import { Reader } from "./reader.tsx";
-import { titleOf } from "./results.tsx";
+import { RenameDialog } from "./rename-dialog.tsx";
 import { linkTo, type Route } from "./route.ts";
 import { isAtEnd } from "./scrolling.ts";
 import { type PolledState, get, sessionPath, urlOf } from "./server.ts";
 import { useRows } from "./use-rows.ts";
-import type { SessionInfo } from "../../src/sessions/catalogue.ts";
 
 interface Props {
   id: string;
   route: Route;
   beat: PolledState | undefined;
-  home: string | undefined;
+  /** All sessions, by id. */
+  entries: Map<string, ListEntry>;
+  hit: Snippet | undefined;
 }
 
 /** It holds its session, which a dialog still needs after forgetting it. */
 interface OpenDialog {
-  kind: "continue" | "export" | "forget";
-  session: SessionInfo;
-  at?: string;
+  kind: SessionAction;
+  session: ListEntry;
+  start?: Start;
 }
 
-const shortened = (path: string, home: string | undefined): string =>
-  home && `${path}/`.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;
-
-function Heading({
-  session,
-  home,
-  ask,
-}: {
-  session: SessionInfo;
-  home?: string;
-  ask: (kind: OpenDialog["kind"]) => void;
-}): VNode {
-  useKeys({ c: () => ask("continue"), e: () => ask("export") });
-  useEffect(() => {
-    document.title = `${titleOf(session)} · Carryon`;
-  }, [session.title]);
-  return (
-    <header class="heading">
-      <a class="button plain square back" href={linkTo()} aria-label="All sessions">
-        <Icon name="back" />
-      </a>
-      <div class="naming">
-        <h1 title={session.title}>{titleOf(session)}</h1>
-        <p class="facts caption">
-          <AgentName agent={session.agent} /> {session.cwd && <span class="place">{shortened(session.cwd, home)}</span>}{" "}
-          <time dateTime={session.updatedAt} title={dateTime(session.updatedAt)}>
-            {ago(session.updatedAt)}
-          </time>
-        </p>
-      </div>
-      <div class="actions">
-        <IconButton icon="trash" label="Forget" onClick={() => ask("forget")} />
-        <button type="button" class="button" onClick={() => ask("export")}>
-          <Icon name="download" /> Export
-        </button>
-        <button type="button" class="button primary" onClick={() => ask("continue")}>
-          <Icon name="arrow" /> Continue in…
-        </button>
-      </div>
-    </header>
-  );
-}
-
-export function SessionPane({ id, route, beat, home }: Props): VNode {
+export function SessionPane({ id, route, beat, entries, hit }: Props): VNode {
   const scroller = useRef<HTMLDivElement>(null);
   const rows = useRows(id, route, beat, () => !!scroller.current && isAtEnd(scroller.current));
   const { page, error } = rows;
   const version = page?.isProvisional ? undefined : page?.version;
-  const details = useResource(
+  const loaded = useResource(
     async (signal) => (version ? get<SessionDetails>(sessionPath(id, "details"), {}, signal) : undefined),
     [version],
-  ).value;
+  );
+  const details = loaded.value;
+  const session = page && (entries.get(id) ?? page.session);
   const [asking, setAsking] = useState<OpenDialog>();
   const [position, setPosition] = useState(0);
   const [showsOverview, setShowsOverview] = useState(false);
@@ -100,32 +59,42 @@ export function SessionPane({ id, route, beat, home }: Props): VNode {
         sha256 && urlOf(sessionPath(id, `artifacts/${sha256}`), { type: mediaType }),
       rawUrl: (row) => urlOf(sessionPath(id, "events"), { ids: eventsIn(row).map((event) => event.id) }),
       target: route.event,
+      hit,
+      opened: route.place?.opened,
+      agent: page?.session.agent,
       folder: page?.session.cwd,
       showWhole: rows.showWhole,
-      continueFrom: (at) => page && setAsking({ kind: "continue", session: page.session, at }),
+      continueFrom: (at) => page && setAsking({ kind: "continue", session: page.session, start: { from: "step", at } }),
     }),
-    [page, route.event],
+    [page, route, hit],
   );
   const close = (): void => setAsking(undefined);
-  const isMain = page?.view.thread === undefined && page?.view.leaf === undefined;
-  const agent = details?.subAgents.find(({ thread }) => thread === page?.view.thread);
+  const { thread, leaf } = page?.view ?? {};
+  const start: Start | undefined =
+    thread !== undefined ? { from: "parent" } : leaf === undefined ? undefined : { from: "branch", at: leaf };
+  const agent = details?.subAgents.find((one) => one.thread === thread);
 
   return (
     <HostContext.Provider value={around}>
-      {error && (
+      {error && !page && (
         <Empty icon="alert" title={error.message}>
           <p>
             <InlineCode text={error.remedy} />
           </p>
+          {error.code !== "session_not_found" && (
+            <button type="button" class="button" onClick={rows.retry}>
+              Try again
+            </button>
+          )}
           <a class="button" href={linkTo()}>
             All sessions
           </a>
         </Empty>
       )}
       {!page && !error && <Loading>Reading the session…</Loading>}
-      {page && (
+      {page && session && (
         <div class={showsOverview ? "session shows-overview" : "session"}>
-          <Heading session={page.session} home={home} ask={(kind) => setAsking({ kind, session: page.session })} />
+          <Heading session={session} ask={(kind) => setAsking({ kind, session, start })} />
           <div class="tabs">
             {["Transcript", "Overview"].map((name, index) => (
               <button
@@ -139,14 +108,15 @@ export function SessionPane({ id, route, beat, home }: Props): VNode {
             ))}
           </div>
           <div class="strip">
-            {details && <ContextChart use={details.context} position={isMain ? position : undefined} />}
+            {details && <ContextChart use={details.context} position={start ? undefined : position} />}
           </div>
           <Reader rows={rows} page={page} scroller={scroller} agent={agent} onPosition={setPosition} />
-          <Inspector page={page} details={details} />
+          <Inspector page={page} details={loaded} entries={entries} />
         </div>
       )}
-      {asking?.kind === "continue" && <ContinueDialog session={asking.session} at={asking.at} onClose={close} />}
+      {asking?.kind === "continue" && <ContinueDialog session={asking.session} start={asking.start} onClose={close} />}
       {asking?.kind === "export" && <ExportDialog session={asking.session} onClose={close} />}
+      {asking?.kind === "rename" && <RenameDialog session={asking.session} onClose={close} />}
       {asking?.kind === "forget" && <ForgetDialog session={asking.session} onClose={close} />}
     </HostContext.Provider>
   );

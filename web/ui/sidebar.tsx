@@ -1,32 +1,47 @@
 import type { VNode } from "preact";
-import { useMemo, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { counted, grouped } from "../../src/log/text.ts";
-import type { IndexState, Listing } from "../../src/server/ui/protocol.ts";
-import type { Resource } from "../shared/api.ts";
+import type { IndexState, ListEntry, Listing } from "../../src/server/ui/protocol.ts";
+import { useResource } from "../shared/api.ts";
 import { IconButton, Loading, Notice, Problem, InlineCode } from "../shared/controls.tsx";
 import { Icon, Logo } from "../shared/icon.tsx";
 import { useKeys } from "../shared/keys.ts";
 import { toggleTheme } from "../shared/theme.ts";
-import { Filters, matching, NO_FILTER } from "./filters.tsx";
+import { type Filter, Filters, matching, NO_FILTER } from "./filters.tsx";
 import { Results } from "./results.tsx";
-import { linkTo, type Route } from "./route.ts";
+import { linkTo, navigate, type Route } from "./route.ts";
+import { get } from "./server.ts";
+import type { Search } from "./use-search.ts";
 import { NoSessions } from "./welcome.tsx";
 
 const MAX_PROBLEMS = 3;
 
 interface Props {
-  listing: Resource<Listing>;
+  listing: ReturnType<typeof useResource<Listing>>;
+  byId: Map<string, ListEntry>;
+  filter: Filter;
+  setFilter: (filter: Filter) => void;
+  search: Search;
   index: IndexState | undefined;
   route: Route;
   onKeys: () => void;
 }
 
-export function Sidebar({ listing: { value: listing, error }, index, route, onKeys }: Props): VNode {
-  const [filter, setFilter] = useState(NO_FILTER);
+export function Sidebar({ listing: loaded, byId, filter, setFilter, search, index, route, onKeys }: Props): VNode {
+  const listing = loaded.value;
+  const { folder } = filter;
+  const inFolder = useResource(
+    async (signal) => (folder ? new Set(await get<string[]>("/folder", { folder }, signal)) : undefined),
+    [folder, listing],
+  );
+  const failed = [loaded, inFolder].find(({ error }) => error);
   const input = useRef<HTMLInputElement>(null);
   const list = useRef<HTMLDivElement>(null);
   const all = listing?.sessions ?? [];
-  const sessions = useMemo(() => matching(all, filter), [listing, filter]);
+  const sessions = useMemo(
+    () => matching(all, filter, folder ? inFolder.value : undefined),
+    [listing, filter, inFolder.value],
+  );
   const entries = (): HTMLElement[] => [...(list.current?.querySelectorAll<HTMLElement>(".entry") ?? [])];
 
   const open = (step: number): void => {
@@ -35,7 +50,22 @@ export function Sidebar({ listing: { value: listing, error }, index, route, onKe
     next?.click();
     next?.scrollIntoView({ block: "nearest" });
   };
-  useKeys({ "/": () => input.current?.select(), "[": () => open(-1), "]": () => open(1) });
+  // A narrow window shows the list or a session, so the search field may have to be brought back first.
+  const cameForSearch = useRef(false);
+  const startSearch = (): void => {
+    cameForSearch.current = !input.current?.offsetParent;
+    if (cameForSearch.current) navigate(linkTo());
+    else input.current?.select();
+  };
+  useLayoutEffect(() => {
+    cameForSearch.current &&= !route.session;
+    if (cameForSearch.current) input.current?.select();
+  }, [route]);
+  const endSearch = (): void => {
+    input.current?.blur();
+    if (cameForSearch.current) history.back();
+  };
+  useKeys({ "/": startSearch, "[": () => open(-1), "]": () => open(1) });
 
   const onKeyDown = (event: KeyboardEvent): void => {
     const stops = [input.current, ...entries()];
@@ -46,7 +76,7 @@ export function Sidebar({ listing: { value: listing, error }, index, route, onKe
     else if (at === 0 && event.key === "Enter") {
       stops[1]?.focus();
       stops[1]?.click();
-    } else if (at === 0 && event.key === "Escape" && !filter.text) input.current?.blur();
+    } else if (at === 0 && event.key === "Escape" && !filter.text) endSearch();
     else return;
     event.preventDefault();
   };
@@ -80,7 +110,7 @@ export function Sidebar({ listing: { value: listing, error }, index, route, onKe
       </div>
       {useMemo(
         () => (
-          <Filters sessions={all} filter={filter} onChange={setFilter} />
+          <Filters listing={listing} filter={filter} onChange={setFilter} />
         ),
         [listing, filter],
       )}
@@ -90,7 +120,11 @@ export function Sidebar({ listing: { value: listing, error }, index, route, onKe
             <InlineCode text={problem} />
           </Notice>
         ))}
-        {error ? <Problem error={error} /> : !listing && <Loading>Looking for sessions…</Loading>}
+        {failed?.error ? (
+          <Problem error={failed.error} onRetry={failed.retry} />
+        ) : (
+          !listing && <Loading>Looking for sessions…</Loading>
+        )}
         {listing?.sessions.length === 0 && (
           <div class="when-narrow">
             <NoSessions />
@@ -99,9 +133,10 @@ export function Sidebar({ listing: { value: listing, error }, index, route, onKe
         {all.length > 0 && (
           <Results
             sessions={sessions}
-            filter={filter}
+            entries={byId}
+            search={search}
+            hasText={!!filter.text.trim()}
             route={route}
-            revision={`${index?.revision} ${all.length}`}
             isIndexing={!!progress}
             onClear={() => setFilter(NO_FILTER)}
           />

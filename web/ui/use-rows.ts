@@ -9,9 +9,11 @@ const STEP = 60;
 /** The most rows that the page holds, however long the session. */
 const MAX_ROWS = 300;
 const MAX_WHOLE = 100;
+/** Enough to fill the tallest window below the place that a reader returns to. */
+const ROWS_AT_PLACE = 90;
 
 /** Where to scroll once a page is drawn. Without one, what the reader sees stays where it is. */
-export type ScrollTarget = "start" | "end" | { event: string };
+export type ScrollTarget = "start" | "end" | { event: string; top?: number };
 
 interface Request {
   query: RowsQuery;
@@ -19,8 +21,10 @@ interface Request {
 }
 
 export interface Rows {
-  page?: RowsPage & { landing?: ScrollTarget };
+  /** Stays when a later request fails. `route` and `whole` are what it was asked for with. */
+  page?: RowsPage & { landing?: ScrollTarget; route: Route; whole: string[] };
   error?: ApiError;
+  retry: () => void;
   isLoading: boolean;
   earlier: () => void;
   later: () => void;
@@ -28,25 +32,27 @@ export interface Rows {
   showWhole: (event: string) => void;
 }
 
-const requestFor = ({ event }: Route): Request =>
-  event ? { query: { at: event }, landing: { event } } : { query: { quick: true }, landing: "end" };
+function requestFor({ event, place }: Route): Request {
+  if (place?.row) return { query: { ...place.view, near: place.row.event, count: ROWS_AT_PLACE }, landing: place.row };
+  if (event && !place) return { query: { at: event }, landing: { event } };
+  const { thread, leaf } = place?.view ?? {};
+  return { query: { thread, leaf, quick: [event, thread, leaf].every((one) => one === undefined) }, landing: "end" };
+}
 
 /** A window of rows that moves through a session, and keeps up with its agent. */
 export function useRows(id: string, route: Route, beat: PolledState | undefined, isAtEnd: () => boolean): Rows {
   const [request, setRequest] = useState(() => requestFor(route));
-  const whole = useRef<string[]>([]);
-  const {
-    value: page,
-    error,
-    isLoading,
-  } = useResource(
+  const whole = useRef(route.place?.whole ?? []);
+  const { value, error, isLoading, retry } = useResource(
     async (signal) => {
       // A search may have matched far down in the event that it led to.
       const query = { ...request.query, whole: [...whole.current, route.event ?? []].flat().join(",") };
-      return { ...(await get<RowsPage>(sessionPath(id, "rows"), query, signal)), landing: request.landing };
+      const asked = { landing: request.landing, route, whole: whole.current };
+      return { ...(await get<RowsPage>(sessionPath(id, "rows"), query, signal)), ...asked };
     },
     [request],
   );
+  const page = error?.code === "session_not_found" ? undefined : value;
   const { view = {}, start = 0, total = 0, rows = [] } = page ?? {};
   const end = start + rows.length;
   const show = (from: number, to: number, landing?: ScrollTarget): void =>
@@ -58,7 +64,7 @@ export function useRows(id: string, route: Route, beat: PolledState | undefined,
     visited.current = route;
     const { event } = route;
     const isHere = !page?.isProvisional && rows.some((row) => eventsIn(row).some((inner) => inner.id === event));
-    if (event && isHere) show(start, end, { event });
+    if (event && isHere && !route.place) show(start, end, { event });
     else setRequest(requestFor(route));
   }, [route]);
 
@@ -66,9 +72,9 @@ export function useRows(id: string, route: Route, beat: PolledState | undefined,
   useEffect(() => {
     const isBehind = beat?.session === id && beat.version !== page?.version;
     if (isLoading || !(page?.isProvisional || isBehind)) return;
-    if (!page) {
+    if (error || !page) {
       // What could not be read is tried again once for each change.
-      if (retried.current !== beat?.version) setRequest(requestFor(route));
+      if (retried.current !== beat?.version) retry();
       retried.current = beat?.version;
     } else if (page.isProvisional) setRequest({ query: {} });
     else if (end === total && isAtEnd()) setRequest({ query: { ...view, count: Math.max(STEP, rows.length) } });
@@ -78,6 +84,7 @@ export function useRows(id: string, route: Route, beat: PolledState | undefined,
   return {
     page,
     error,
+    retry,
     isLoading,
     earlier: () => show(Math.max(0, start - STEP), Math.min(end, Math.max(0, start - STEP) + MAX_ROWS)),
     later: () => show(Math.max(start, end + STEP - MAX_ROWS), end + STEP),

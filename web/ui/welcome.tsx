@@ -14,6 +14,7 @@ const KEYS: [keys: string[], purpose: string][] = [
   [["o"], "Open or close the step"],
   [["c"], "Continue in another agent"],
   [["e"], "Export"],
+  [["r"], "Rename"],
   [["t"], "Light or dark"],
   [["?"], "These keys"],
 ];

@@ -2,6 +2,7 @@ import type { ErasureReport } from "../../archive/forget/remaining.ts";
 import { CarryonError } from "../../log/errors.ts";
 import { readVaults } from "../../sessions/vaults.ts";
 import type { Workspace } from "../../sessions/workspace.ts";
+import type { ConnectOptions } from "../../vault/storage/storage.ts";
 import { withProgress } from "../present/progress.ts";
 import { pushTo } from "../transfers.ts";
 
@@ -9,6 +10,7 @@ import { pushTo } from "../transfers.ts";
 export async function eraseInVaults<Report extends ErasureReport>(
   workspace: Workspace,
   report: Report,
+  options: ConnectOptions = {},
 ): Promise<Report> {
   const all = readVaults(workspace.machine);
   const remaining = report.remaining.filter(({ where }) => !all.some(({ url }) => url === where));
@@ -17,7 +19,7 @@ export async function eraseInVaults<Report extends ErasureReport>(
     const where = settings.url;
     try {
       const { problems } = await withProgress("Erasing in the vault", (progress) =>
-        pushTo(workspace, settings, { onlyErasures: true, progress }),
+        pushTo(workspace, settings, { ...options, onlyErasures: true, progress }),
       );
       vaults.push(where);
       for (const { message } of problems) remaining.push({ where, reason: `${message} It could not be searched.` });

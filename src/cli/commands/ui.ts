@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import type { Machine } from "../../io/machine.ts";
 import { findProgram } from "../../io/programs.ts";
 import { CarryonError } from "../../log/errors.ts";
+import type { UiServices } from "../../server/ui/api.ts";
 import { startIndexer } from "../../server/ui/indexer.ts";
 import { serveUi } from "../../server/ui/server.ts";
 import { liveSessions } from "../../sessions/catalogue.ts";
@@ -53,7 +54,10 @@ export async function run({ args: [reference], options, machine, cited }: Comman
     const place = await fragmentOf(workspace, reference, cited);
     const indexer = startIndexer(machine);
     try {
-      const ui = await serveUi({ workspace, indexer, invocation: invocation(machine) }, options.port);
+      // Nobody watches the terminal for ssh's questions.
+      const eraseInVaults: UiServices["eraseInVaults"] = async (report) =>
+        (await import("./forget-vault.ts")).eraseInVaults(workspace, report, { unattended: true });
+      const ui = await serveUi({ workspace, indexer, invocation: invocation(machine), eraseInVaults }, options.port);
       const stopped = stopRequested();
       if (options.json) printJson({ url: ui.url + place });
       else print(paint("cyan", ui.url + place));

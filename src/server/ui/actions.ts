@@ -3,14 +3,17 @@ import { EXPORT_FORMATS } from "../../archive/exchange/export-formats.ts";
 import type { SessionToExport } from "../../archive/exchange/outgoing.ts";
 import { requireTarget, TARGETS } from "../../formats/agents/registry.ts";
 import type { Machine } from "../../io/machine.ts";
-import { findProgram, shellWord } from "../../io/programs.ts";
+import { findProgram } from "../../io/programs.ts";
+import { typedCommand } from "../../io/typed-command.ts";
 import { CarryonError } from "../../log/errors.ts";
 import { sessionIdFor } from "../../log/ids.ts";
 import { counted } from "../../log/text.ts";
-import { executeMove } from "../../move/execute.ts";
+import { executeMove, type Moved } from "../../move/execute.ts";
 import { lineOfWork } from "../../move/line-of-work.ts";
 import { type MovePlan, planMove } from "../../move/plan.ts";
 import { reloadWithFullBranch } from "../../move/reload-branch.ts";
+import { resumeInPlace } from "../../move/resume.ts";
+import { workFolderFor } from "../../move/work-folder.ts";
 import type { SessionRef } from "../../sessions/catalogue.ts";
 import { type LoadedSession, loadSession, WHOLE } from "../../sessions/load.ts";
 import { titleOfReader } from "../../sessions/readers.ts";
@@ -25,15 +28,37 @@ export const targetsOn = (machine: Machine): MoveTarget[] =>
     isInstalled: findProgram(program, machine) !== undefined,
   }));
 
+/** No shell has seen what was typed into the page. Windows copies a path with quotes around it. */
+const typedFolder = (text: string, { home }: Machine): string =>
+  text
+    .trim()
+    .replace(/^(["'])(.*)\1$/, "$2")
+    .replace(/^~(?=$|[/\\])/, () => home);
+
 export async function planFor(
   workspace: Workspace,
   session: LoadedSession,
   { agent, cwd, ...options }: MoveRequest & { invocation?: string },
 ): Promise<MovePlan> {
-  // No shell has seen what was typed into the page.
-  const folder = cwd?.replace(/^~(?=$|[/\\])/, () => workspace.machine.home);
+  const target = requireTarget(agent);
+  const typed = typedFolder(cwd ?? "", workspace.machine);
+  const found = typed ? undefined : await workFolderFor(workspace, session, false);
   const source = await reloadWithFullBranch(workspace, session, options.at);
-  return planMove(workspace, source, { ...options, cwd: folder, target: requireTarget(agent) });
+  const plan = await planMove(workspace, source, { ...options, cwd: typed || found?.cwd, target });
+  return found?.notice ? { ...plan, warnings: [found.notice, ...plan.warnings] } : plan;
+}
+
+const commandOf = ({ cwd, command }: Moved, machine: Machine): string => typedCommand(command, machine, cwd);
+
+/** Undefined if the session cannot be resumed as it is. "Continue in…" then says why, or asks for a folder. */
+export function resumeCommandOf(machine: Machine, session: LoadedSession): string | undefined {
+  try {
+    const resumed = resumeInPlace(machine, session);
+    return resumed && commandOf(resumed, machine);
+  } catch (error) {
+    if (error instanceof CarryonError) return undefined;
+    throw error;
+  }
 }
 
 export function previewOf({ job, ledger, tokens, budget, secrets, gained, warnings: found }: MovePlan): MovePreview {
@@ -45,13 +70,13 @@ export function previewOf({ job, ledger, tokens, budget, secrets, gained, warnin
 }
 
 export async function move(workspace: Workspace, plan: MovePlan): Promise<MoveResult> {
-  const { agent, id, cwd, command, warnings } = await executeMove(workspace, plan);
+  const moved = await executeMove(workspace, plan);
   const preview = previewOf(plan);
   return {
     ...preview,
-    warnings: [...preview.warnings, ...warnings],
-    session: sessionIdFor(agent, id),
-    command: `cd ${shellWord(cwd)} && ${command.map(shellWord).join(" ")}`,
+    warnings: [...preview.warnings, ...moved.warnings],
+    session: sessionIdFor(moved.agent, moved.id),
+    command: commandOf(moved, workspace.machine),
   };
 }
 

@@ -1,18 +1,21 @@
 import { type Context, Hono } from "hono";
 import { z } from "zod";
+import type { ErasureReport } from "../../archive/forget/remaining.ts";
 import { forgetSessions, planForgetSessions } from "../../archive/forget/sessions.ts";
 import { search } from "../../archive/search/search.ts";
 import { isPicture } from "../../formats/documents/html/rows.ts";
-import { isInside } from "../../io/paths.ts";
 import { CarryonError } from "../../log/errors.ts";
 import { findEvent } from "../../sessions/events.ts";
 import { loadSession } from "../../sessions/load.ts";
+import { checkedName, renameSession } from "../../sessions/rename.ts";
 import type { Workspace } from "../../sessions/workspace.ts";
 import { exportOf, move, planFor, previewOf, targetsOn } from "./actions.ts";
 import { auditCardOf } from "./audit-card.ts";
+import { idsInFolder } from "./folders.ts";
+import { forgetResultOf, surveyOf } from "./forgetting.ts";
 import { OpenSessions } from "./session-cache.ts";
 import type { Indexer } from "./indexer.ts";
-import type { ForgetSurvey, ForgetResult, PollState } from "./protocol.ts";
+import type { PollState } from "./protocol.ts";
 import { detailsOf, rowsOf } from "./session-rows.ts";
 import { SessionList, type ListedSession, versionOf } from "./session-list.ts";
 
@@ -21,6 +24,8 @@ export interface UiServices {
   indexer: Pick<Indexer, "state">;
   /** How an agent's model can run Carryon, where plain `carryon` will not do. */
   invocation?: string;
+  /** Takes an erasure to this machine's vaults. */
+  eraseInVaults?: (report: ErasureReport) => Promise<ErasureReport>;
 }
 
 const text = z.string().max(4000).optional();
@@ -35,10 +40,12 @@ const searchSchema = z.object({
   sinceMs: whole(0, 8.64e15),
   limit: whole(1, 500),
 });
+const folderSchema = z.object({ folder: z.string().min(1).max(4000) });
 const rowsSchema = z.object({
   thread: text,
   leaf: text,
   at: text,
+  near: text,
   whole: text,
   from: whole(0, 1e9),
   count: whole(1, 500),
@@ -52,6 +59,7 @@ const moveSchema = z.object({
   history: z.enum(["live", "full"]).optional(),
 });
 const exportSchema = z.object({ format: z.string(), redact: flag, keepSecrets: flag });
+const nameSchema = z.object({ name: z.string() });
 const forgetSchema = z.object({ lineage: flag, source: flag });
 
 function parsed<Value>(schema: z.ZodType<Value>, input: unknown): Value {
@@ -68,11 +76,13 @@ function parsed<Value>(schema: z.ZodType<Value>, input: unknown): Value {
 const bodyOf = async <Value>(context: Context, schema: z.ZodType<Value>): Promise<Value> =>
   parsed(schema, await context.req.json<unknown>().catch(() => undefined));
 
-export function createApi({ workspace, indexer, invocation }: UiServices): Hono {
+export function createApi({ workspace, indexer, invocation, eraseInVaults }: UiServices): Hono {
   const { machine, store } = workspace;
   const sessionList = new SessionList(workspace);
   const cache = new OpenSessions(workspace);
   const named = (context: Context): Promise<ListedSession> => sessionList.find(context.req.param("id") ?? "");
+  const inFolder = async (folder: string): Promise<string[]> =>
+    idsInFolder(workspace, folder, await sessionList.entries());
   const api = new Hono();
 
   api.get("/pulse", async (context) => {
@@ -86,10 +96,10 @@ export function createApi({ workspace, indexer, invocation }: UiServices): Hono 
   });
   api.get("/targets", (context) => context.json(targetsOn(machine)));
   api.get("/sessions", async (context) => context.json(await sessionList.listing()));
+  api.get("/folder", async (context) => context.json(await inFolder(parsed(folderSchema, context.req.query()).folder)));
   api.get("/search", async (context) => {
     const { q, folder, ...options } = parsed(searchSchema, context.req.query());
-    const records = folder === undefined ? undefined : await store.sessions();
-    const sessions = records?.flatMap(({ header, cwd }) => (cwd && isInside(folder ?? "", cwd) ? header.id : []));
+    const sessions = folder ? await inFolder(folder) : undefined;
     return context.json(await search(store, q, { ...options, sessions }));
   });
 
@@ -136,6 +146,14 @@ export function createApi({ workspace, indexer, invocation }: UiServices): Hono 
     sessionList.expire();
     return context.json(result);
   });
+  api.post("/sessions/:id/name", async (context) => {
+    const { name } = await bodyOf(context, nameSchema);
+    const checked = name.trim() && checkedName(name);
+    sessionList.expire();
+    await renameSession(workspace, await loadSession(workspace, await named(context)), checked);
+    sessionList.expire();
+    return context.json({ name: checked });
+  });
   api.post("/sessions/:id/export", async (context) => {
     const { format, ...options } = await bodyOf(context, exportSchema);
     const { name, content, ...report } = await exportOf(workspace, await named(context), format, options);
@@ -147,20 +165,16 @@ export function createApi({ workspace, indexer, invocation }: UiServices): Hono 
   });
   api.post("/sessions/:id/survey", async (context) => {
     const options = await bodyOf(context, forgetSchema);
-    const { targets, relatives, remote } = await planForgetSessions(workspace, (await named(context)).id, options);
-    return context.json({
-      targets: targets.map(({ id, agent, title }) => ({ id, agent, title })),
-      relatives: relatives.length,
-      remotes: remote.length,
-    } satisfies ForgetSurvey);
+    return context.json(surveyOf(await planForgetSessions(workspace, (await named(context)).id, options), machine));
   });
   api.post("/sessions/:id/forget", async (context) => {
     const options = await bodyOf(context, forgetSchema);
-    const survey = await planForgetSessions(workspace, (await named(context)).id, options);
-    const { sessions, remaining } = await forgetSessions(workspace, survey);
+    const plan = await planForgetSessions(workspace, (await named(context)).id, options);
+    const here = await forgetSessions(workspace, plan);
     cache.clear();
     sessionList.expire();
-    return context.json({ sessions, remaining } satisfies ForgetResult);
+    const report = (await eraseInVaults?.(here)) ?? here;
+    return context.json(forgetResultOf(report, plan, (await sessionList.listing()).sessions));
   });
   return api;
 }

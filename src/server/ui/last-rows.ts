@@ -1,15 +1,17 @@
 import { SessionOutline } from "../../formats/documents/html/outline.ts";
-import type { Row } from "../../formats/documents/html/rows.ts";
-import { detached } from "../../log/branches.ts";
+import { eventSummary, type Row } from "../../formats/documents/html/rows.ts";
+import { Branches, detached } from "../../log/branches.ts";
 import type { Event } from "../../log/types.ts";
 import type { SessionRef } from "../../sessions/catalogue.ts";
 import { changesIn } from "../../sessions/changes.ts";
 import type { ArchiveStore } from "../../store/archive.ts";
+import type { SessionRecord } from "../../store/store.ts";
 import { StoredLog } from "../../store/stored-log.ts";
 
 /** A shorter session is read whole about as quickly. */
 const MIN_EVENTS = 1000;
 const TAIL_LENGTHS = [200, 1000, 5000];
+const ENDING_EVENTS = 50;
 
 /** The last rows of the live branch, if the end of a log is enough to know them. */
 export function lastRows(tail: Event[], count: number, agent: string): Row[] | undefined {
@@ -35,4 +37,11 @@ export function storedLastRows(
     if (rows) return rows;
   }
   return undefined;
+}
+
+/** What a person or the model last said in an archived session. */
+export function storedEnding({ archive }: ArchiveStore, record: SessionRecord): string {
+  const branch = new Branches(detached(new StoredLog(archive, record).tail(ENDING_EVENTS))).live();
+  const last = branch.findLast((event) => event.type === "message" && !event.injected);
+  return last ? eventSummary(last).text : "";
 }

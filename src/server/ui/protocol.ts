@@ -1,6 +1,7 @@
 // What the page and its server say to each other. They ship together, so none of it is public.
 import type { RemainingCopy } from "../../archive/forget/remaining.ts";
 import type { Finding, Grade, TestName } from "../../audit/findings.ts";
+import type { Cost } from "../../continuity/cost.ts";
 import type { BranchView } from "../../formats/documents/html/outline.ts";
 import type { Overview } from "../../formats/documents/html/overview.ts";
 import type { Fork, Row } from "../../formats/documents/html/rows.ts";
@@ -23,16 +24,28 @@ export interface PollState {
   version?: string;
 }
 
-export interface Listing {
-  sessions: SessionInfo[];
-  problems: string[];
-  home: string;
+export interface ListEntry extends SessionInfo {
+  /** Its git branch. */
+  branch?: string;
+  /** Its folder, with `~` for the home. */
+  place?: string;
+  /** Set if another session looks the same: its last step, or "" until it is archived. */
+  ending?: string;
 }
 
-/** Without `at` or `from`, the last rows. */
+export interface Listing {
+  sessions: ListEntry[];
+  /** One spelling of each folder that sessions ran in. */
+  folders: string[];
+  problems: string[];
+}
+
+/** Without `at`, `near` or `from`, the last rows. */
 export interface RowsQuery extends BranchView {
   /** The rows around this event, in a view that holds it. */
   at?: string;
+  /** The same, but in the given view if that still holds it. */
+  near?: string;
   from?: number;
   count?: number;
   /** Events whose rows are cut much later, with commas between. */
@@ -49,6 +62,8 @@ export interface RowsPage {
   total: number;
   rows: Row[];
   undone: Fork[];
+  /** For a branch that was left behind: how many rows it shares with the live one, and that one's step there. */
+  parting?: { sharedRows: number; liveStep?: string };
   /** Made from the end of the log alone, so its numbers mean nothing. */
   isProvisional?: true;
   /** No event has the id in `at`. */
@@ -63,6 +78,9 @@ export interface LineageSession extends SessionInfo {
 export interface SessionDetails extends Overview {
   line: LineageSession[];
   damage: string[];
+  cost: Cost;
+  /** The command that opens it in its own agent, if that still has it. */
+  resume?: string;
 }
 
 export interface AuditCard {
@@ -101,8 +119,12 @@ export interface MoveResult extends MovePreview {
   command: string;
 }
 
+export type SessionName = Pick<ListEntry, "id" | "agent" | "title" | "name" | "ending">;
+
 export interface ForgetSurvey {
-  targets: Pick<SessionInfo, "id" | "agent" | "title">[];
+  targets: SessionName[];
+  /** It would be erased there too, and so on the other machines. */
+  hasVault: boolean;
   /** How many sessions of its lineage would stay. */
   relatives: number;
   /** How many copies on providers' servers it names. */
@@ -111,5 +133,7 @@ export interface ForgetSurvey {
 
 export interface ForgetResult {
   sessions: string[];
-  remaining: RemainingCopy[];
+  vaults: string[];
+  /** A copy is another session, or a place. `command` deletes it. */
+  remaining: (RemainingCopy & { session?: SessionName; command?: string })[];
 }

@@ -1,9 +1,12 @@
+import { costOfSession } from "../../continuity/cost.ts";
+import type { BranchView } from "../../formats/documents/html/outline.ts";
 import { overviewOf } from "../../formats/documents/html/overview.ts";
 import { clip, eventsIn } from "../../formats/documents/html/rows.ts";
 import { eventOf } from "../../log/chain.ts";
 import { infoOfRecord } from "../../sessions/catalogue.ts";
 import type { Workspace } from "../../sessions/workspace.ts";
 import type { Store } from "../../store/store.ts";
+import { resumeCommandOf } from "./actions.ts";
 import type { OpenSessions, OpenSession } from "./session-cache.ts";
 import { storedLastRows } from "./last-rows.ts";
 import type { SessionDetails, RowsPage, RowsQuery, LineageSession } from "./protocol.ts";
@@ -17,12 +20,15 @@ const MAX_DAMAGE = 20;
 
 function pageOf(opened: OpenSession, query: RowsQuery, whole: string[]): RowsPage {
   const { outline, session, listed } = opened;
-  const { at, from, count = FIRST_ROWS } = query;
-  const found = at === undefined ? undefined : outline.viewOf(at);
-  const view = found ?? { thread: query.thread, leaf: query.leaf };
-  const all = opened.rows(view);
+  const { near, at = near, from, count = FIRST_ROWS } = query;
   const wanted = at === undefined ? undefined : outline.get(at)?.id;
-  const index = found ? all.findIndex((row) => eventsIn(row).some(({ id }) => id === wanted)) : -1;
+  const indexOf = (event: string | undefined, view: BranchView): number =>
+    event === undefined ? -1 : opened.rows(view).findIndex((row) => eventsIn(row).some(({ id }) => id === event));
+  const asked = { thread: query.thread, leaf: query.leaf };
+  const staysInView = wanted === undefined || (near !== undefined && indexOf(wanted, asked) !== -1);
+  const view = staysInView ? asked : (outline.viewOf(wanted) ?? asked);
+  const all = opened.rows(view);
+  const index = indexOf(wanted, view);
   const first = index === -1 ? (from ?? Infinity) : index - Math.floor(count / 3);
   const start = Math.max(0, Math.min(first, all.length - (from === undefined ? count : 1)));
   const rows = all.slice(start, start + count).map((row) => {
@@ -33,7 +39,8 @@ function pageOf(opened: OpenSession, query: RowsQuery, whole: string[]): RowsPag
       : clipped;
   });
   const undone = view.leaf === undefined ? outline.undone(view.thread) : [];
-  const isMissing = (at !== undefined && !found) || undefined;
+  const parting = view.leaf === undefined ? undefined : outline.partingOf(view.leaf);
+  const isMissing = (query.at !== undefined && wanted === undefined) || undefined;
   return {
     session: session.info,
     version: versionOf(listed),
@@ -42,6 +49,7 @@ function pageOf(opened: OpenSession, query: RowsQuery, whole: string[]): RowsPag
     total: all.length,
     rows,
     undone,
+    parting: parting && { sharedRows: indexOf(parting.shared, view) + 1, liveStep: parting.next ?? parting.shared },
     isMissing,
   };
 }
@@ -75,9 +83,18 @@ async function lineageOf(store: Store, lineage: string): Promise<LineageSession[
   return stops.sort((a, b) => a.began.localeCompare(b.began));
 }
 
-export async function detailsOf({ store }: Workspace, { session, outline }: OpenSession): Promise<SessionDetails> {
+export async function detailsOf(
+  { machine, store }: Workspace,
+  { session, outline }: OpenSession,
+): Promise<SessionDetails> {
   const damage = session.damage
     .slice(0, MAX_DAMAGE)
     .map(({ file, line, detail }) => `${file}${line === undefined ? "" : `, line ${line}`}: ${detail}`);
-  return { ...overviewOf(session.events, outline), line: await lineageOf(store, session.info.lineage), damage };
+  return {
+    ...overviewOf(session.events, outline),
+    line: await lineageOf(store, session.info.lineage),
+    damage,
+    cost: costOfSession(session.events),
+    resume: resumeCommandOf(machine, session),
+  };
 }

@@ -2,15 +2,16 @@ import type { VNode } from "preact";
 import { useContext, useMemo } from "preact/hooks";
 import { type CallOutcome, subjectOf } from "../../../src/formats/documents/html/rows.ts";
 import { counted, oneLine } from "../../../src/log/text.ts";
-import type { Action, EventOf, ToolCallPart } from "../../../src/log/types.ts";
+import type { Action, EventOf, Issuer, ToolCallPart } from "../../../src/log/types.ts";
 import { Badge } from "../controls.tsx";
 import { relativeTo } from "../format.ts";
 import { Icon, type IconName } from "../icon.tsx";
 import { Code } from "./code.tsx";
 import { Diff, DiffSize, diffOf } from "./diff.tsx";
 import { Fold } from "./fold.tsx";
-import { Artifact, Fields, Gap, Parts, Sources } from "./parts.tsx";
-import { HostContext, anchorOf } from "./context.ts";
+import { hasMatch } from "./hit.ts";
+import { Artifact, Fields, Gap, issuerName, Parts, Sources } from "./parts.tsx";
+import { HostContext, RowContext, anchorOf } from "./context.ts";
 
 const ICONS: Record<Action["kind"], IconName> = {
   shell: "shell",
@@ -66,11 +67,14 @@ function Input({ call, diff }: { call: ToolCallPart; diff?: string }): VNode {
   const { input, actions } = call;
   const { command, steps } = actions[0] ?? {};
   const shown = diff ? <Diff diff={diff} /> : steps?.length ? <Steps steps={steps} /> : undefined;
+  const { hit } = useContext(RowContext);
   if (shown) {
+    const hasHit =
+      !!hit && !hasMatch(diff ?? JSON.stringify(steps), hit) && hasMatch(Object.values(input ?? {}).join("\n"), hit);
     return (
       <>
         {shown}
-        <Fold icon="tool" kind="light" label="Input">
+        <Fold icon="tool" kind="light" label="Input" hasHit={hasHit}>
           <Fields value={input} />
         </Fold>
       </>
@@ -122,7 +126,7 @@ export function Call({ call, outcome: { result, delegation, change } = {}, event
   return (
     <div class="call" id={result && anchorOf(result.id)}>
       <Fold
-        icon={ICONS[call.actions[0]?.kind ?? "other"]}
+        icon={ICONS[change ? "edit" : (call.actions[0]?.kind ?? "other")]}
         label={call.name}
         subject={<code>{relativeTo(folder, subject)}</code>}
         status={[diff && <DiffSize key="size" diff={diff} />, <Status key="status" result={result} />]}
@@ -156,7 +160,8 @@ export const LoneResult = ({ result }: { result: Result }): VNode => (
   </Fold>
 );
 
-export function HostedTool({ event }: { event: EventOf<"hosted-tool"> }): VNode {
+export function HostedTool({ event, issuer }: { event: EventOf<"hosted-tool">; issuer?: Issuer }): VNode {
+  const { agent } = useContext(HostContext);
   const { id, kind, name, input, output, evidence, withheld } = event;
   const subject = subjectOf({ type: "tool-call", id, name, input, actions: [] });
   const isSealed = output.some((part) => part.type === "sealed");
@@ -179,7 +184,10 @@ export function HostedTool({ event }: { event: EventOf<"hosted-tool"> }): VNode 
         <Parts parts={output.filter((part) => part.type !== "sealed")} isOutput />
       </Fold>
       {(withheld.length > 0 || isSealed) && (
-        <Gap title="Withheld by the provider:">{withheld.join("; ") || "the tool's output"}.</Gap>
+        <Gap title="Withheld by the provider:">
+          {withheld.join("; ") || "the tool's output"}. Only{" "}
+          {issuerName(issuer ?? { agent: event.wire?.format ?? agent })} can read that.
+        </Gap>
       )}
     </>
   );

@@ -1,4 +1,5 @@
 import { createContext } from "preact";
+import type { Snippet } from "../../../src/archive/search/snippet.ts";
 import type { Row } from "../../../src/formats/documents/html/rows.ts";
 import type { ArtifactPart } from "../../../src/log/types.ts";
 
@@ -12,6 +13,12 @@ export interface TranscriptHost {
   rawUrl?: (row: Row) => string;
   /** The event that a link led to. It is marked, and the fold that holds it opens. */
   target?: string;
+  /** What a search found in that event. */
+  hit?: Snippet;
+  /** The `data-fold` of each fold that was open when the reader was last here. */
+  opened?: string[];
+  /** The session's own. */
+  agent?: string;
   /** Paths inside it are shown without it. */
   folder?: string | null;
   showWhole?: (event: string) => void;
@@ -25,3 +32,6 @@ export const anchorOf = (event: string): string => `event-${event}`;
 export const HostContext = createContext<TranscriptHost>({
   linkTo: (event) => `#${encodeURIComponent(anchorOf(event))}`,
 });
+
+/** The row that is being drawn. Only the one that a search led to has a hit. */
+export const RowContext = createContext<{ id: string; hit?: Snippet }>({ id: "" });

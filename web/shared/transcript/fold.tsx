@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useContext, useLayoutEffect, useState } from "preact/hooks";
 import { Icon, type IconName } from "../icon.tsx";
-import { HostContext } from "./context.ts";
+import { HostContext, RowContext } from "./context.ts";
 
 interface FoldProps {
   icon: IconName;
@@ -13,19 +13,37 @@ interface FoldProps {
   startsOpen?: boolean;
   /** The events inside. A link to one of them opens the fold. */
   holds?: (string | undefined)[];
+  /** The words that a search found are inside. */
+  hasHit?: boolean;
   children: ComponentChildren;
 }
 
 /** Its content is rendered only while it is open, which is what keeps a long transcript quick. */
-export function Fold({ icon, label, subject, status, kind = "", startsOpen, holds, children }: FoldProps): VNode {
-  const { target, isStatic } = useContext(HostContext);
-  const isTarget = target !== undefined && !!holds?.includes(target);
+export function Fold({
+  icon,
+  label,
+  subject,
+  status,
+  kind = "",
+  startsOpen,
+  holds,
+  hasHit,
+  children,
+}: FoldProps): VNode {
+  const { target, opened, isStatic } = useContext(HostContext);
+  const key = [useContext(RowContext).id, label, ...(holds ?? [])].join(" ");
+  const isTarget = !!hasHit || !!opened?.includes(key) || (target !== undefined && !!holds?.includes(target));
   const [isOpen, setOpen] = useState(isTarget || !!startsOpen);
   useLayoutEffect(() => {
     if (isTarget) setOpen(true);
   }, [isTarget, target]);
   return (
-    <details class={`fold ${kind}`} open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
+    <details
+      class={`fold ${kind}`}
+      data-fold={isStatic ? undefined : key}
+      open={isOpen}
+      onToggle={(event) => setOpen(event.currentTarget.open)}
+    >
       <summary>
         <Icon name={icon} />
         <span class="fold-label">{label}</span> <span class="fold-subject">{subject}</span> {status}

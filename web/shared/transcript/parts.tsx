@@ -6,9 +6,11 @@ import type { ArtifactPart, Citation, Issuer, Part, SealedPart } from "../../../
 import { agentTitle, bytes } from "../format.ts";
 import { Icon } from "../icon.tsx";
 import { Code } from "./code.tsx";
+import { FileExcerpt } from "./file-excerpt.tsx";
 import { Fold } from "./fold.tsx";
+import { hasMatch } from "./hit.ts";
 import { Markdown, Outbound } from "./markdown.tsx";
-import { HostContext } from "./context.ts";
+import { HostContext, RowContext } from "./context.ts";
 
 /** Something that the model saw or wrote, and the log cannot show. */
 export const Gap = ({ title, children }: { title: string; children?: ComponentChildren }): VNode => (
@@ -44,21 +46,25 @@ export const Sealed = ({ part }: { part: SealedPart }): VNode => (
 
 export function Artifact({ part }: { part: ArtifactPart }): VNode {
   const url = useContext(HostContext).artifactUrl?.(part);
+  const { hit } = useContext(RowContext);
   const name = part.name ?? (part.mediaType.startsWith("image/") ? "Image" : "File");
   if (url && isPicture(part)) return <img class="picture" src={url} alt={name} />;
   const facts = [part.mediaType, part.size !== undefined && bytes(part.size), !url && "not in the log"];
   return (
-    <p class="attachment">
-      <Icon name="file" />
-      {url ? (
-        <a href={url} download={name}>
-          {name}
-        </a>
-      ) : (
-        <Outbound url={part.url}>{name}</Outbound>
-      )}
-      <span class="muted">{facts.filter(Boolean).join(" · ")}</span>
-    </p>
+    <>
+      <p class="attachment">
+        <Icon name="file" />
+        {url ? (
+          <a href={url} download={name}>
+            {name}
+          </a>
+        ) : (
+          <Outbound url={part.url}>{name}</Outbound>
+        )}
+        <span class="muted">{facts.filter(Boolean).join(" · ")}</span>
+      </p>
+      {url && hit && /^text\/|json$/.test(part.mediaType) && <FileExcerpt url={url} hit={hit} />}
+    </>
   );
 }
 
@@ -83,6 +89,7 @@ interface PartProps {
 
 /** Any part but a call, which needs its outcome. */
 export function PlainPart({ part, among, isOutput }: PartProps): VNode | null {
+  const { hit } = useContext(RowContext);
   switch (part.type) {
     case "text":
       if (!part.text.trim()) return null;
@@ -95,7 +102,13 @@ export function PlainPart({ part, among, isOutput }: PartProps): VNode | null {
     case "reasoning": {
       const label = part.form === "summary" ? "Summary of reasoning" : "Reasoning";
       return (
-        <Fold icon="thought" kind="light" label={label} subject={oneLine(part.text, 160).replaceAll("**", "")}>
+        <Fold
+          icon="thought"
+          kind="light"
+          label={label}
+          subject={oneLine(part.text, 160).replaceAll("**", "")}
+          hasHit={hasMatch(part.text, hit)}
+        >
           <Markdown text={part.text} />
         </Fold>
       );

@@ -5,7 +5,7 @@ import type { Fork, EventSummary } from "../../../src/formats/documents/html/row
 import { counted, oneLine, textOf } from "../../../src/log/text.ts";
 import type { Event, EventOf } from "../../../src/log/types.ts";
 import { Badge } from "../controls.tsx";
-import { agentTitle, relativeTo, sentence, withoutColours } from "../format.ts";
+import { agentTitle, clockTime, dateTime, relativeTo, sentence, withoutColours } from "../format.ts";
 import { Icon } from "../icon.tsx";
 import { Ledger } from "../ledger.tsx";
 import { Code } from "./code.tsx";
@@ -43,7 +43,7 @@ export function Compaction({
                 </a>
               </li>
             ))}
-            {more > 0 && <li class="muted">and {counted(more, "later event")}</li>}
+            {more > 0 && <li class="muted">and {counted(more, "more event")}</li>}
             {event.replaced.length === 0 && <li class="muted">The log holds nothing from before it.</li>}
           </ol>
         </div>
@@ -72,15 +72,17 @@ export function Compaction({
 }
 
 export function Forks({ title, forks }: { title: string; forks: Fork[] }): VNode {
-  const { linkTo } = useContext(HostContext);
+  const { linkTo, isStatic } = useContext(HostContext);
+  const zone = isStatic ? "UTC" : undefined;
   return (
     <div class="forks" role="group" aria-label={title}>
       <span class="caption">
         <Icon name="branch" /> {title}
       </span>
-      {forks.map(({ id, text, isShown, isLive }) => (
-        <a key={id} href={linkTo(id)} aria-current={isShown}>
-          <span>{text || "Another branch"}</span> {isLive && <Badge tone="good">live</Badge>}
+      {forks.map(({ id, text, at, isShown, isLive }, index) => (
+        <a key={id} href={linkTo(id)} aria-current={isShown} title={`${text}\n${dateTime(at, zone)}`}>
+          {forks.length > 1 && <b>{index + 1}</b>} <span class="fork-text">{text || "Another branch"}</span>{" "}
+          <time dateTime={at}>{clockTime(at, zone)}</time> {isLive && <Badge tone="good">live</Badge>}
         </a>
       ))}
     </div>
@@ -95,6 +97,20 @@ export function Move({ event }: { event: EventOf<"move"> }): VNode {
       <Ledger lines={event.ledger} />
       {linkToSession && <a href={linkToSession(event.session)}>Open that session</a>}
     </Fold>
+  );
+}
+
+export function Limit({ event: { limit, parts } }: { event: EventOf<"message"> }): VNode {
+  const zone = useContext(HostContext).isStatic ? "UTC" : undefined;
+  return (
+    <div class="card limit">
+      <p class="card-head">
+        <Icon name="partial" />
+        <strong>Stopped at a limit</strong>
+        {limit?.resetsAt && <span class="muted">until {dateTime(limit.resetsAt, zone)}</span>}
+      </p>
+      <p class="caption">{textOf(parts)}</p>
+    </div>
   );
 }
 

@@ -1,13 +1,13 @@
 import type { VNode } from "preact";
-import { useContext } from "preact/hooks";
+import { useContext, useMemo } from "preact/hooks";
 import { eventsIn, type Row } from "../../../src/formats/documents/html/rows.ts";
 import type { Event } from "../../../src/log/types.ts";
 import { Badge } from "../controls.tsx";
 import { clockTime, dateTime } from "../format.ts";
 import { Call, Delegation, HostedTool, LoneResult } from "./calls.tsx";
 import { Gap, Parts, PlainPart } from "./parts.tsx";
-import { Compaction, Forks, Move, Note, Record, Records } from "./records.tsx";
-import { HostContext, anchorOf } from "./context.ts";
+import { Compaction, Forks, Limit, Move, Note, Record, Records } from "./records.tsx";
+import { HostContext, RowContext, anchorOf } from "./context.ts";
 
 const ENDINGS = {
   interrupted: "Interrupted",
@@ -20,10 +20,11 @@ const ENDINGS = {
 const isHandedDown = (event: Event): boolean =>
   event.type === "message" && event.injected === "context" && event.thread !== undefined;
 
-function Body({ row: { event, outcomes, quiet, replaced, threads } }: { row: Row }): VNode {
+function Body({ row: { event, outcomes, quiet, replaced, threads, issuer } }: { row: Row }): VNode {
   if (quiet?.length) return <Records events={[event, ...quiet]} />;
   switch (event.type) {
     case "message":
+      if (event.limit) return <Limit event={event} />;
       if (event.injected && !isHandedDown(event)) return <Record event={event} />;
       return (
         <>
@@ -42,7 +43,7 @@ function Body({ row: { event, outcomes, quiet, replaced, threads } }: { row: Row
     case "tool-result":
       return <LoneResult result={event} />;
     case "hosted-tool":
-      return <HostedTool event={event} />;
+      return <HostedTool event={event} issuer={issuer} />;
     case "delegation":
       return <Delegation event={event} start={threads?.[event.child]} />;
     case "compaction":
@@ -102,10 +103,12 @@ function isCutInFolds({ event, quiet, outcomes = {} }: Row): boolean {
 }
 
 export function TranscriptRow({ row }: { row: Row }): VNode {
-  const { target, showWhole } = useContext(HostContext);
+  const { target, hit, showWhole } = useContext(HostContext);
   const { event, forks, clipped } = row;
   const { voice, name } = speakerOf(row);
   const isTarget = target !== undefined && eventsIn(row).some(({ id }) => id === target);
+  const ownHit = isTarget ? hit : undefined;
+  const own = useMemo(() => ({ id: event.id, hit: ownHit }), [event.id, ownHit]);
   const classes = ["row", voice, name === undefined ? "unnamed" : "named", isTarget && "target"];
   return (
     <>
@@ -113,7 +116,9 @@ export function TranscriptRow({ row }: { row: Row }): VNode {
       <article id={anchorOf(event.id)} class={classes.filter(Boolean).join(" ")} tabIndex={-1}>
         {name !== undefined && <p class="speaker">{name}</p>}
         <div class="row-body">
-          <Body row={row} />
+          <RowContext.Provider value={own}>
+            <Body row={row} />
+          </RowContext.Provider>
           {clipped && (
             <p class={isCutInFolds(row) ? "caption when-open" : "caption"}>
               Long text is cut short here.{" "}
@@ -131,7 +136,7 @@ export function TranscriptRow({ row }: { row: Row }): VNode {
   );
 }
 
-/** Draws rows from `Outline`. Wrap it in `Around.Provider` to say where links and images lead. */
+/** Draws rows from `Outline`. Wrap it in `HostContext.Provider` to say where links and images lead. */
 export const Transcript = ({ rows }: { rows: Row[] }): VNode => (
   <div class="transcript">
     {rows.map((row) => (
