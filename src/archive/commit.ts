@@ -45,7 +45,7 @@ export function writePlan(
   archive.createSession(row);
   if (source) archive.saveSource({ ...source, session: row });
   else if (reading) archive.updateListing(id, row);
-  archive.addArtifacts(id, artifacts);
+  archive.addArtifacts(id, artifacts, reading?.referringArtifacts);
   if (reading) writeReading(archive, id, reading);
   if (journal?.length) {
     archive.appendJournal(id, journal);

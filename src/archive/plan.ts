@@ -1,9 +1,11 @@
 // A plan holds the slow work of saving a session. It is made without a lock, on any thread, and committed later.
 import { eventOf, extendHead, firstHead, lineOf } from "../log/chain.ts";
+import { artifactsOf } from "../log/parts.ts";
 import type { Damage, Reading } from "../log/reading.ts";
 import type { Artifacts, Event } from "../log/types.ts";
 import type { Reader } from "../sessions/readers.ts";
 import type { ArchiveDatabase } from "../store/archive.ts";
+import { asReferences } from "../store/artifact-references.ts";
 import { packLines } from "../store/event-blocks.ts";
 import type { IndexUpdate } from "../store/search-index.ts";
 import type { EventBlock, NewSession, ReadingInfo, SourceSave, StoredRestart } from "../store/store.ts";
@@ -18,6 +20,7 @@ export interface ReadingPlan {
   info: Omit<ReadingInfo, "sourceVersion" | "fingerprint">;
   blocks: EventBlock[];
   index: IndexUpdate;
+  referringArtifacts?: Artifacts;
 }
 
 export interface SavePlan {
@@ -60,12 +63,20 @@ export function planReading(
   const number = onto?.number ?? (newest?.number ?? 0) + 1;
   const before = onto?.count ?? 0;
   let head = onto?.head ?? firstHead(row.header);
+  const referringArtifacts: Artifacts = new Map();
   // Line by line, so that a large session is not in memory a second time.
   function* lines(): Generator<string> {
     for (const [index, event] of events.entries()) {
       const line = exactLines?.[index] ?? lineOf(event);
       head = extendHead(head, [line]);
-      sourceText?.seek(event);
+      if (sourceText) {
+        sourceText.seek(event);
+        for (const { sha256: hash = "" } of artifactsOf(event)) {
+          const bytes = referringArtifacts.has(hash) ? undefined : artifacts.get(hash);
+          const references = bytes && asReferences(bytes, sourceText.matcher);
+          if (references) referringArtifacts.set(hash, references);
+        }
+      }
       yield line;
     }
   }
@@ -73,6 +84,7 @@ export function planReading(
   return {
     info: { number, readerVersion, count: before + events.length, head, damage, bookkeeping, restart: storedRestart },
     blocks,
+    referringArtifacts,
     index: indexUpdate(number, events, (hash) => artifacts.get(hash), row.cwd),
   };
 }

@@ -16,6 +16,9 @@ export type BlockBytes = (hash: string) => Uint8Array | undefined;
 /** Up to this size a source is read from the disk once, and held while its session is planned. */
 const MAX_HELD_BYTES = 32 * 2 ** 20;
 
+/** A file in memory has its chunks ready. */
+export const isHeld = (file: SourceFile): boolean => Array.isArray(file.chunks());
+
 export function held(source: Source): Source {
   if (source.files.reduce((sum, { size }) => sum + size, 0) > MAX_HELD_BYTES) return source;
   const hold = (file: SourceFile): SourceFile => {
@@ -30,8 +33,7 @@ export function held(source: Source): Source {
 export function blockBytesIn({ archive }: ArchiveStore, id: string, source: Source, packed: PackedSource): BlockBytes {
   const inMemory = new Map<string | undefined, Uint8Array>();
   for (const [index, file] of source.files.entries()) {
-    // A file in memory has its chunks ready.
-    if (!Array.isArray(file.chunks())) continue;
+    if (!isHeld(file)) continue;
     for (const [place, block] of [...blocksOf(file)].entries()) inMemory.set(packed.files[index]?.blocks[place], block);
   }
   return (hash) => {

@@ -83,7 +83,8 @@ export interface ArchiveDatabase {
   saveReading(save: ReadingSave): void;
   /** Appends lines exactly as they are given. */
   appendJournal(id: string, lines: string[]): void;
-  addArtifacts(id: string, artifacts: Artifacts): void;
+  /** `referring` has some of them as references to the session's source: see artifact-references.ts. */
+  addArtifacts(id: string, artifacts: Artifacts, referring?: Artifacts): void;
   /** Ends the session's use of these artifacts, and deletes those that no other session uses. */
   releaseArtifacts(id: string, hashes: Iterable<string>): void;
   /** `lines` must start with the chain's `oldCount` lines or their tombstones, so that its head stays valid. */

@@ -14,7 +14,7 @@ const HASH_BYTES = 32;
 const ENOUGH_SOURCE_BLOCKS = 64;
 export const MAX_HEADER_BYTES = 2 + 128 * HASH_BYTES;
 
-const withHeader = (hashes: string[], rest: Uint8Array): Buffer =>
+export const withHeader = (hashes: string[], rest: Uint8Array): Buffer =>
   Buffer.concat([Buffer.of(WITH_REFERENCES, hashes.length), Buffer.from(hashes.join(""), "hex"), rest]);
 
 /** The hashes of the source blocks that a stored block refers to. */

@@ -32,8 +32,14 @@ export interface PackResult {
   onlyGrew: boolean;
 }
 
-/** Compresses the blocks of a source that its `earlier` version does not have. */
-export async function packSource({ format, files }: Source, earlier: PackedFile[] = []): Promise<PackResult> {
+/**
+ * Compresses the blocks of a source that its `earlier` version does not have. It returns once all are hashed, with the
+ * last ones still being compressed on other cores: `source.blocks` is whole only after `done`.
+ */
+export async function startPacking(
+  { format, files }: Source,
+  earlier: PackedFile[] = [],
+): Promise<PackResult & { done: Promise<unknown> }> {
   const known = new Set(earlier.flatMap((file) => file.blocks));
   const unmatched = new Map(earlier.map((file) => [file.path, file]));
   const source: PackedSource = { format, files: [], blocks: new Map() };
@@ -57,8 +63,13 @@ export async function packSource({ format, files }: Source, earlier: PackedFile[
     if (before?.blocks.length === matching) unmatched.delete(file.path);
     source.files.push(packed);
   }
-  await Promise.all(jobs);
-  return { source, onlyGrew: unmatched.size === 0 };
+  return { source, onlyGrew: unmatched.size === 0, done: Promise.all(jobs) };
+}
+
+export async function packSource(source: Source, earlier?: PackedFile[]): Promise<PackResult> {
+  const { done, ...result } = await startPacking(source, earlier);
+  await done;
+  return result;
 }
 
 /** Decompresses a block at a time, when it is read. */

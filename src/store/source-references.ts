@@ -5,7 +5,7 @@ import { archiveDamaged } from "./errors.ts";
  * Starts a reference, and is in no JSON text. Seven bytes of seven bits follow: one for the source block's place in the
  * list that the event block starts with, three for an offset in it, and three for a length. None can be a line feed.
  */
-const REFERENCE = 0x01;
+export const REFERENCE = 0x01;
 const REFERENCE_BYTES = 8;
 
 /** A shorter match takes less space compressed than as a reference. */

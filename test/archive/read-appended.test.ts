@@ -131,6 +131,9 @@ test("and of Codex's lines", () => {
   expect(shortcuts).toBeGreaterThan(100);
 });
 
+/** A short session is simply read again. */
+const LONG = "x ".repeat(BLOCK_BYTES);
+
 function wholeReadings(agent) {
   const spy = vi.spyOn(agent, "read");
   onTestFinished(() => spy.mockRestore());
@@ -139,7 +142,7 @@ function wholeReadings(agent) {
 
 test("a sync does not read the earlier turns again, even after a hook saved the new ones", async () => {
   const machine = tempMachine();
-  const session = claudeSession(machine).user("Count the apples").assistant("Three");
+  const session = claudeSession(machine).user("Count the apples").assistant(LONG);
   await synced(machine);
   const read = wholeReadings(claudeCode);
   session.user("And the pears?").tool("Bash", { command: "ls" }, "conference");
@@ -155,7 +158,7 @@ test("a sync does not read the earlier turns again, even after a hook saved the 
 
 test("an edit to an early turn is found, though the file grew too", async () => {
   const machine = tempMachine();
-  const session = claudeSession(machine).user("Count the apples").assistant("x ".repeat(200_000)).user("Go on");
+  const session = claudeSession(machine).user("Count the apples").assistant(LONG).user("Go on");
   await synced(machine);
   writeFileSync(session.path, readFileSync(session.path, "utf8").replace("apples", "lemons"));
   session.assistant("Done");
@@ -164,7 +167,14 @@ test("an edit to an early turn is found, though the file grew too", async () => 
 
 test("a reply that reuses an early one's id gets an event id of its own", async () => {
   const machine = tempMachine();
-  const first = [HEADER, TURN, said("user", "One"), said("assistant", "Apples", "msg_0"), TURN, said("user", "Two")];
+  const first = [
+    HEADER,
+    TURN,
+    said("user", "One"),
+    said("assistant", `Apples ${LONG}`, "msg_0"),
+    TURN,
+    said("user", "Two"),
+  ];
   const name = `.codex/sessions/2026/03/01/rollout-2026-03-01T10-00-00-${THREAD}.jsonl`;
   const path = write(join(machine.home, name), toJsonLines(first));
   await synced(machine);
@@ -175,7 +185,7 @@ test("a reply that reuses an early one's id gets an event id of its own", async 
 
 test("forgetting a string removes the reader's saved state, which holds digests of text", async () => {
   const machine = tempMachine();
-  const session = claudeSession(machine).user("The key is hunter2-hunter2").assistant("Noted");
+  const session = claudeSession(machine).user("The key is hunter2-hunter2").assistant(LONG);
   const restart = () => inArchive(machine, ({ store }) => store.archive.readings(session.id).at(-1).restart);
   await synced(machine);
   expect(await restart()).toBeDefined();

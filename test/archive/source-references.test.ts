@@ -1,7 +1,9 @@
+import { randomBytes } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { textSource } from "../../bench/data/text.ts";
+import { forgetText, planForgetText } from "../../src/archive/forget/text.ts";
 import { saveNewTurns } from "../../src/archive/save-new-turns.ts";
 import { claudeCode } from "../../src/formats/agents/claude-code/index.ts";
 import { sha256 } from "../../src/log/ids.ts";
@@ -12,7 +14,7 @@ import { packSource } from "../../src/store/source-blocks.ts";
 import { SourceMatcher } from "../../src/store/source-references.ts";
 import { exportSession } from "../../src/store/sqlite/export-rows.ts";
 import { tempMachine } from "../support/home.ts";
-import { claudeSession, hitsFor, inArchive, problemsOf, synced } from "./support.ts";
+import { claudeSession, hitsFor, inArchive, problemsOf, synced, tracesOf } from "./support.ts";
 
 test("lines come back exactly, whichever of their parts a source holds", async () => {
   const text = fc.tuple(fc.string({ unit: "grapheme", size: "medium" }), fc.constantFrom(1, 3, 200));
@@ -104,4 +106,48 @@ test("rows for another database stand alone, and a lost source block is reported
     expect(() => archive.lines(session.id, 1)).toThrow(/source that is missing/);
     await expect(archive.line(session.id, 1, 3)).rejects.toMatchObject({ code: "archive_damaged" });
   });
+});
+
+const imageOf = (bytes: Buffer) => ({
+  type: "image",
+  source: { type: "base64", media_type: "image/png", data: bytes.toString("base64") },
+});
+const isWhole = (machine, bytes: Buffer) =>
+  inArchive(machine, ({ store }) => bytes.equals(store.archive.artifact(sha256(bytes))));
+
+test("an image and spilled output are stored once, and outlast growth and an erasure beside them", async () => {
+  const machine = tempMachine();
+  const [image, output] = [randomBytes(300_000), Buffer.from(textSource(1).output(50_000))];
+  const session = claudeSession(machine)
+    .user([imageOf(image)])
+    .user("The key is hunter2-hunter2");
+  const path = session.sideFile("long.txt", output);
+  session.tool("Bash", { command: "npm test" }, `<persisted-output>\nOutput saved to: ${path}`);
+  for (const turn of ["One", "Two"]) {
+    session.user(turn);
+    await synced(machine);
+    expect(await bytesIn(machine, "artifacts")).toBeLessThan(1000);
+    expect([await isWhole(machine, image), await isWhole(machine, output)]).toEqual([true, true]);
+  }
+  await inArchive(machine, async (workspace) =>
+    forgetText(workspace, await planForgetText(workspace, "hunter2-hunter2")),
+  );
+  expect([await isWhole(machine, image), await isWhole(machine, output)]).toEqual([true, true]);
+  expect(tracesOf(machine, "hunter2")).toEqual([]);
+  expect(await problemsOf(machine)).toEqual([]);
+});
+
+test("an image that two sessions have outlasts the first", async () => {
+  const machine = tempMachine();
+  const image = randomBytes(20_000);
+  const first = claudeSession(machine)
+    .user([imageOf(image)])
+    .assistant("A cart");
+  await synced(machine);
+  claudeSession(machine)
+    .user([imageOf(image)])
+    .assistant("A basket");
+  await synced(machine);
+  await inArchive(machine, ({ store: { archive } }) => archive.transaction(() => archive.deleteSession(first.id)));
+  expect(await isWhole(machine, image)).toBe(true);
 });

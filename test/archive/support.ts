@@ -8,8 +8,9 @@ import { openDatabase } from "../../src/io/sqlite.ts";
 import { isZstd, unzstd } from "../../src/io/zstd.ts";
 import { sessionIdFor } from "../../src/log/ids.ts";
 import { archivePath, dataFolder, withWorkspace } from "../../src/sessions/workspace.ts";
+import { fromReferences } from "../../src/store/artifact-references.ts";
 import { decompress } from "../../src/store/compression.ts";
-import { withoutReferences } from "../../src/store/event-blocks.ts";
+import { sourcesOf, withoutReferences } from "../../src/store/event-blocks.ts";
 
 export function write(path, content) {
   mkdirSync(dirname(path), { recursive: true });
@@ -82,10 +83,9 @@ export function tracesOf(machine, text) {
   const blocks = new Map();
   for (const table of ["source_blocks", "artifacts", "event_blocks"]) {
     for (const { hash, data } of database.prepare(`SELECT * FROM ${table}`).all()) {
-      blocks.set(
-        hash,
-        decompress(table === "event_blocks" ? withoutReferences(data, (each) => blocks.get(each)) : data),
-      );
+      const source = (each: string) => blocks.get(each);
+      const isReferring = table === "artifacts" && sourcesOf(data).length > 0;
+      blocks.set(hash, isReferring ? fromReferences(data, source) : decompress(withoutReferences(data, source)));
       if (blocks.get(hash).includes(text)) traces.push(table);
     }
   }

@@ -48,7 +48,7 @@ test("a file that grew extends its reading, even in the middle of a reply or a l
   const said = new Branches(lines.map(eventOf)).live().map(({ parts }) => textOf(parts));
   expect(said.join("\n")).toBe("Fix the cart\nFirst half.\nSecond half.\nThanks");
   expect(await readingsOf(machine, session)).toMatchObject([{ sourceVersion: 1, damage: [] }]);
-  expect(await hitsFor(machine, "first half")).toHaveLength(1);
+  expect(await hitsFor(machine, '"first half"')).toHaveLength(1);
   expect(await problemsOf(machine)).toEqual([]);
 });
 

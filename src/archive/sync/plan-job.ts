@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import type { Agent, FoundSession } from "../../formats/agents/common/agent.ts";
 import { requireAgent } from "../../formats/agents/registry.ts";
 import { messageOf } from "../../log/errors.ts";
-import type { Reading } from "../../log/reading.ts";
+import type { Reading, Summary } from "../../log/reading.ts";
 import type { Source } from "../../log/source.ts";
 import { activityMs } from "../../sessions/activity.ts";
 import { agentOf, sampleOf, unknownFile } from "../../sessions/detect.ts";
@@ -11,21 +11,33 @@ import { readerFor } from "../../sessions/readers.ts";
 import { scrubReading, scrubSource } from "../../sessions/scrub.ts";
 import type { Workspace } from "../../sessions/workspace.ts";
 import type { ArchiveStore, Forgotten } from "../../store/archive.ts";
-import { archivedSource, covers, packedSource, packSource, unpackSource } from "../../store/source-blocks.ts";
+import {
+  archivedSource,
+  BLOCK_BYTES,
+  covers,
+  packedSource,
+  packSource,
+  startPacking,
+  unpackSource,
+} from "../../store/source-blocks.ts";
 import type { NewSession, PackedFile, PackedSource } from "../../store/store.ts";
 import { planBasis } from "../commit.ts";
 import { planNextReading, planReading, type SavePlan } from "../plan.ts";
-import { blockBytesIn, held, readPacked } from "../source-text.ts";
+import { blockBytesIn, held, isHeld, readPacked } from "../source-text.ts";
 import { skipFingerprint, type SyncJob } from "./job.ts";
 import { readAppended, restartOf } from "./read-appended.ts";
 
-export type JobOutcome =
-  | { kind: "added" | "updated" | "unchanged"; plan: SavePlan }
-  | { kind: "no-session"; mark: string }
-  | { kind: "skipped" }
-  | { kind: "failed"; reason: string };
+interface Planned {
+  kind: "added" | "updated" | "unchanged";
+  plan: SavePlan;
+  /** What the agent noted of the session's repository. */
+  git?: Summary["git"];
+}
 
-function plannedAs(store: ArchiveStore, plan: SavePlan, hasNewBytes: boolean): JobOutcome {
+export type JobOutcome =
+  Planned | { kind: "no-session"; mark: string } | { kind: "skipped" } | { kind: "failed"; reason: string };
+
+function plannedAs(store: ArchiveStore, plan: SavePlan, hasNewBytes: boolean): Planned {
   const isFirst = store.archive.readings(plan.row.header.id).length === 0;
   return { kind: isFirst ? "added" : hasNewBytes || plan.reading?.blocks.length ? "updated" : "unchanged", plan };
 }
@@ -96,7 +108,10 @@ async function planWhole(job: PackedJob, grewFrom: number | undefined): Promise<
   );
   const read = scrubReading(forgotten, unscrubbed);
   const row = await rowOf(job, read);
-  const storedRestart = forgotten.scrubber ? undefined : restartOf(read, packed.files, source.files[0].chunks());
+  const [main] = source.files;
+  // A short session is soon read again.
+  const mayRestart = !forgotten.scrubber && (packed.files.length > 1 || main.size > BLOCK_BYTES);
+  const storedRestart = mayRestart ? restartOf(read, packed.files, main.chunks()) : undefined;
   const reading = planNextReading(store.archive, row, agent, read, grewFrom, { sourceText, storedRestart });
   return { row, reading, artifacts: read.artifacts };
 }
@@ -110,14 +125,17 @@ async function planLive(
   const basis = planBasis(store.archive, id);
   const forgotten = store.archive.forgetting.current();
   if (forgotten.hasSession(id)) return { kind: "skipped" };
-  if (!agent.summarize(found, machine)) {
+  const summary = agent.summarize(found, machine, "start");
+  if (!summary) {
     refuseIfForeign(agent, found);
     return { kind: "no-session", mark: skipFingerprint(found.fingerprint, agent.readerVersion) };
   }
   const earlier = store.archive.sourceFiles(id);
   const scrubbed = scrubSource(forgotten, held(agent.open(found, machine)));
   const source = await withVanishedFiles(store, id, agent, scrubbed.source, earlier?.files ?? []);
-  const packing = await packSource(source, earlier?.files);
+  const packing = await startPacking(source, earlier?.files);
+  // Events find their text in a source that is not held only among its compressed blocks.
+  if (!source.files.every(isHeld)) await packing.done;
   // Database rows change in place, so for a database the events show whether the session only grew.
   const mayHaveGrown =
     packing.onlyGrew ||
@@ -126,6 +144,7 @@ async function planLive(
   const { row, reading, artifacts } =
     (packing.onlyGrew && (await planAppended(job, earlier?.version))) ||
     (await planWhole(job, mayHaveGrown ? earlier?.version : undefined));
+  await packing.done;
   const isExtended = reading.info.number === store.archive.readings(id).length;
   const plan: SavePlan = {
     row,
@@ -140,7 +159,7 @@ async function planLive(
     reading,
     artifacts,
   };
-  return plannedAs(store, plan, packing.source.blocks.size > 0);
+  return { ...plannedAs(store, plan, packing.source.blocks.size > 0), git: summary.git ?? {} };
 }
 
 async function planArchived(store: ArchiveStore, id: string): Promise<JobOutcome> {

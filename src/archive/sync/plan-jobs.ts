@@ -20,11 +20,12 @@ import {
 const WORKER = fileURLToPath(new URL("sync.worker.js", import.meta.url));
 /** Smaller jobs finish before a worker could start. */
 const MIN_BYTES_FOR_WORKERS = 8e6;
+/** Each worker compiles the readers anew, for a second or two. Only a long job gains from one on the writer's core. */
+const MIN_BYTES_FOR_EVERY_CORE = 400e6;
 /** The single writing thread cannot keep up with more. */
 const MAX_WORKERS = 3;
 
-async function* inWorkers({ machine, store }: Workspace, jobs: SyncJob[]): AsyncGenerator<JobResult> {
-  const size = Math.min(MAX_WORKERS, availableParallelism(), jobs.length);
+async function* inWorkers({ machine, store }: Workspace, jobs: SyncJob[], size: number): AsyncGenerator<JobResult> {
   const counters = new Int32Array(new SharedArrayBuffer(4 * (FIRST_WORKER_SLOT + size))).fill(-1, FIRST_WORKER_SLOT);
   const setup = { machine: machineData(machine), archive: store.archive.path, jobs, counters };
   const workers = new Set<Worker>();
@@ -68,20 +69,21 @@ async function* inWorkers({ machine, store }: Workspace, jobs: SyncJob[]): Async
   }
 }
 
-function isWorthWorkers({ store }: Workspace, jobs: SyncJob[]): boolean {
-  if (jobs.length < 2 || availableParallelism() < 2 || store.archive.path === IN_MEMORY || !statOf(WORKER))
-    return false;
+function workersFor({ store }: Workspace, jobs: SyncJob[]): number {
+  const cores = availableParallelism();
+  if (jobs.length < 2 || cores < 2 || store.archive.path === IN_MEMORY || !statOf(WORKER)) return 0;
   const paths = new Set(jobs.flatMap(({ found }) => found?.path ?? []));
-  return (
-    jobs.length > 200 || [...paths].reduce((sum, path) => sum + (statOf(path)?.size ?? 0), 0) > MIN_BYTES_FOR_WORKERS
-  );
+  const bytes = [...paths].reduce((sum, path) => sum + (statOf(path)?.size ?? 0), 0);
+  if (jobs.length <= 200 && bytes <= MIN_BYTES_FOR_WORKERS) return 0;
+  return Math.min(MAX_WORKERS, jobs.length, bytes < MIN_BYTES_FOR_EVERY_CORE ? cores - 1 : cores);
 }
 
 /** Plans every job, on all cores when there is enough to do. Results come in any order. */
 export async function* planJobs(workspace: Workspace, jobs: SyncJob[]): AsyncGenerator<JobResult> {
   const left = new Map(jobs.entries());
-  if (isWorthWorkers(workspace, jobs)) {
-    for await (const result of inWorkers(workspace, jobs)) if (left.delete(result.index)) yield result;
+  const workers = workersFor(workspace, jobs);
+  if (workers > 0) {
+    for await (const result of inWorkers(workspace, jobs, workers)) if (left.delete(result.index)) yield result;
   }
   for (const [index, job] of left) yield { index, planned: await planJob(workspace, job) };
 }

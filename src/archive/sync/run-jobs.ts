@@ -49,6 +49,7 @@ export async function runJobs(
       const job = jobs[index] as SyncJob;
       if (planned.kind === "failed") fail(job, planned.reason);
       else if (planned.kind !== "skipped") batch.push([job, planned]);
+      if ("git" in planned) options.noted?.(job.id, planned.git);
       if (round === 0) options.progress?.(++done, jobs.length);
       weight += memoryOf(planned);
       if (weight < BATCH_BYTES) continue;

@@ -71,7 +71,8 @@ export async function sync(workspace: Workspace, options: SyncOptions = {}): Pro
   if (store.archive.index.outdatedSessions().length > 0) {
     (await import("../search/rebuild.ts")).reindexOutdated(store.archive, report, options);
   }
-  if (jobs.length > 0) await (await import("./run-jobs.ts")).runJobs(workspace, jobs, report, options);
+  const noted: SyncOptions["noted"] = (id, git) => Object.assign(changed.get(id) ?? {}, { git });
+  if (jobs.length > 0) await (await import("./run-jobs.ts")).runJobs(workspace, jobs, report, { ...options, noted });
   const recorded = await recordRepositories(workspace, { live: changed });
   const unindexed = [...stored.values()].filter(({ isJournalIndexed }) => !isJournalIndexed).map(({ id }) => id);
   const journals = [...new Set([...unindexed, ...recorded])];

@@ -86,7 +86,7 @@ export function archiveOn(scope: Scope, openInMemory: () => ArchiveStore & { sco
       db.run(sql, version + lines.length, extendHead(head, lines), key(id));
       updateName(scope, key(id), lines);
     },
-    addArtifacts: (id, artifacts) => insertArtifacts(scope, key(id), artifacts),
+    addArtifacts: (id, artifacts, referring) => insertArtifacts(scope, key(id), artifacts, referring),
     releaseArtifacts: (id, hashes) => releaseArtifacts(scope, key(id), hashes),
     replaceChain: (id, chain, lines, oldCount) => replaceChain(scope, key(id), chain, lines, oldCount),
     replaceSource: (id, version, source) =>

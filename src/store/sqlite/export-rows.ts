@@ -3,8 +3,9 @@ import { sha256 } from "../../log/ids.ts";
 import type { Artifacts } from "../../log/types.ts";
 import { compressed } from "../compression.ts";
 import { archiveDamaged } from "../errors.ts";
+import { withoutReferences } from "../event-blocks.ts";
 import { selectArtifact } from "./artifact-rows.ts";
-import { blockResolver } from "./referring-blocks.ts";
+import { sourceBytesOf } from "./referring-blocks.ts";
 import { keyOf, type Scope } from "./session-rows.ts";
 
 // Each gives the columns that PostgreSQL has too, but for the tenant and the session.
@@ -59,8 +60,9 @@ export function exportSession(scope: Scope, id: string): ExportedSession | undef
     }
     const queries = Object.entries({ ...SMALL_TABLES, ...LARGE_TABLES });
     const tables = new Map(queries.map(([table, sql]) => [table, db.all(sql, key)]));
-    const resolve = blockResolver(scope, key);
-    for (const row of tables.get("event_blocks") ?? []) row.data = compressed(resolve(row.data as Uint8Array));
+    const sourceBytes = sourceBytesOf(scope, key);
+    for (const row of tables.get("event_blocks") ?? [])
+      row.data = compressed(withoutReferences(row.data as Uint8Array, sourceBytes));
     return { digest, artifacts, tables: [...tables] };
   });
 }

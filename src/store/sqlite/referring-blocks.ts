@@ -1,7 +1,8 @@
-// Event blocks that refer to source blocks. No reference leaves this folder, and none outlasts the bytes that it names.
+// Event blocks and artifacts that refer to source blocks. No reference leaves this folder, and none outlasts the bytes that it names.
 import { LruMap } from "../../io/lru-map.ts";
 import { sha256 } from "../../log/ids.ts";
-import { compressed, decompress } from "../compression.ts";
+import { fromReferences, MAX_REFERRING_BYTES } from "../artifact-references.ts";
+import { compress, compressed, decompress } from "../compression.ts";
 import {
   eventBlockOf,
   JOURNAL,
@@ -18,21 +19,20 @@ import type { Scope } from "./session-rows.ts";
 export const selectSourceBlock = ({ db }: Scope, key: number | null, hash: string): Uint8Array | undefined =>
   db.get("SELECT data FROM source_blocks WHERE session = ? AND hash = ?", key, hash)?.data as Uint8Array | undefined;
 
-/** Makes a session's stored blocks stand alone. Use it in the snapshot or transaction that read them. */
-export function blockResolver(scope: Scope, key: number | null): (data: Uint8Array) => Uint8Array {
+/** Unpacks a session's source blocks. Use it in the snapshot or transaction that read what refers to them. */
+export function sourceBytesOf(scope: Scope, key: number | null): (hash: string) => Uint8Array | undefined {
   const unpacked = new LruMap<Uint8Array | undefined>(WINDOW_BLOCKS);
-  const sourceBytes = (hash: string): Uint8Array | undefined =>
+  return (hash) =>
     unpacked.obtain(hash, () => {
       const stored = selectSourceBlock(scope, key, hash);
       return stored && decompress(stored);
     });
-  return (data) => withoutReferences(data, sourceBytes);
 }
 
 /** One at a time, since a block grows many times over. */
 export function* resolvedBlocks(scope: Scope, key: number | null, blocks: EventBlock[]): Generator<EventBlock> {
-  const resolve = blockResolver(scope, key);
-  for (const block of blocks) yield { ...block, data: resolve(block.data) };
+  const sourceBytes = sourceBytesOf(scope, key);
+  for (const block of blocks) yield { ...block, data: withoutReferences(block.data, sourceBytes) };
 }
 
 const BLOCK = "SELECT * FROM event_blocks WHERE session = ? AND chain = ? AND last_seq >= ? ORDER BY last_seq LIMIT 1";
@@ -59,6 +59,11 @@ export async function selectLine(
   });
 }
 
+const REFERRING_EVENTS = `SELECT 'event_blocks' AS name, rowid AS row, data FROM event_blocks
+  WHERE session = ? AND chain > ${JOURNAL} AND instr(substr(data, 1, ${MAX_HEADER_BYTES}), unhex(?))`;
+const REFERRING_ARTIFACTS = `SELECT 'artifacts' AS name, a.rowid AS row, data FROM artifact_uses
+  CROSS JOIN artifacts a USING (hash) WHERE session = ? AND tenant = ? AND length(data) <= ${MAX_REFERRING_BYTES}`;
+
 /** The block that takes the place of one that had `size` bytes. */
 interface Successor {
   hash: string;
@@ -70,21 +75,24 @@ interface Successor {
  * same bytes, and else gets its text back.
  */
 export function releaseSourceBlock(scope: Scope, key: number, hash: string, successor?: Successor): void {
-  const { db } = scope;
-  const sql = `SELECT rowid AS row, data FROM event_blocks
-               WHERE session = ? AND chain > ${JOURNAL} AND instr(substr(data, 1, ${MAX_HEADER_BYTES}), unhex(?))`;
-  const rows = db.all(sql, key, hash).filter(({ data }) => sourcesOf(data as Uint8Array).includes(hash));
+  const { db, tenant } = scope;
+  const rows = [...db.all(REFERRING_EVENTS, key, hash), ...db.all(REFERRING_ARTIFACTS, key, tenant)].filter(
+    ({ data }) => sourcesOf(data as Uint8Array).includes(hash),
+  );
   const next = successor && rows.length > 0 && selectSourceBlock(scope, key, successor.hash);
   const grown = next && sha256(decompress(next).subarray(0, successor.size)) === hash ? successor.hash : undefined;
-  const resolve = blockResolver(scope, key);
-  for (const { row = null, data } of rows) {
-    const before = data as Uint8Array;
-    const after = grown
-      ? withSources(
-          before,
-          sourcesOf(before).map((each) => (each === hash ? grown : each)),
-        )
-      : compressed(resolve(before));
-    db.run("UPDATE event_blocks SET data = ? WHERE rowid = ?", after, row);
+  const sourceBytes = sourceBytesOf(scope, key);
+  const released = (data: Uint8Array, table: unknown): Uint8Array => {
+    if (grown)
+      return withSources(
+        data,
+        sourcesOf(data).map((each) => (each === hash ? grown : each)),
+      );
+    return table === "artifacts"
+      ? compress(fromReferences(data, sourceBytes))
+      : compressed(withoutReferences(data, sourceBytes));
+  };
+  for (const { name, row = null, data } of rows) {
+    db.run(`UPDATE ${String(name)} SET data = ? WHERE rowid = ?`, released(data as Uint8Array, name), row);
   }
 }

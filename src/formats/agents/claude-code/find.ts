@@ -17,8 +17,8 @@ export const root = ({ agentRoot, env, home, cwd }: Machine): string =>
 export const stateFile = (machine: Machine): string =>
   join(machine.env.CLAUDE_CONFIG_DIR ? root(machine) : machine.home, ".claude.json");
 
-export function summarize({ path }: FoundSession, machine: Machine): Summary | undefined {
-  const summarizer = readEnds(path, new Summarizer());
+export function summarize({ path }: FoundSession, machine: Machine, extent?: "start"): Summary | undefined {
+  const summarizer = readEnds(path, new Summarizer(), extent);
   if (!summarizer.hasConversation || summarizer.agentId !== undefined) return undefined;
   return summarizer.summary(nameUnder(root(machine), path));
 }

@@ -41,14 +41,14 @@ function latestIn(path: string): SummaryChanges {
   return latest;
 }
 
-export function summarize({ nativeId, path }: FoundSession, machine: Machine): Summary | undefined {
+export function summarize({ nativeId, path }: FoundSession, machine: Machine, extent?: "start"): Summary | undefined {
   const home = root(machine);
   const chain = chainTo(fileStart(path), (rolloutId) => {
     const base = locate(rolloutId, home);
     return base === undefined ? undefined : fileStart(base);
   });
   if (chain.at(-1)?.header?.isSubagent) return undefined;
-  const latest = latestIn(path);
+  const latest = extent ? {} : latestIn(path);
   latest.title = titleIn(indexEntries(home).get(nativeId)) ?? latest.title;
   const { summary, hasConversation } = summaryOf(chain, nativeId, latest);
   return hasConversation ? summary : undefined;

@@ -85,8 +85,11 @@ export interface Agent extends SessionStore {
    * the same events as `read` would from there on, and `read` would change none before. It spares `sync` a long session.
    */
   readFrom?(file: SourceFile, state: object, reading: ReadingBuilder): Summary | undefined;
-  /** For lists. Undefined when the session holds no conversation or belongs to another session. */
-  summarize(found: FoundSession, machine: Machine): Summary | undefined;
+  /**
+   * For lists. Undefined when the session holds no conversation or belongs to another session. With `start`, it may
+   * leave out what later records change, such as the title.
+   */
+  summarize(found: FoundSession, machine: Machine, extent?: "start"): Summary | undefined;
   /** When something was last said or done in a session, from its end alone. */
   lastActivity(found: FoundSession): string | undefined;
   /** How its last turn stands, from its end alone. Only an agent whose usage limit can be told has it. */

@@ -19,10 +19,11 @@ export function fileStart(path: string): Pick<SourceFile, "path" | "chunks"> {
   };
 }
 
-/** Shows `summarizer` the records of a JSON Lines file up to its first prompt, and then those of its last 64 KB. */
+/** Shows `summarizer` a JSON Lines file's records up to its first prompt and then, if wanted, those of its last 64 KB. */
 export function readEnds<Summarizer extends { see(record: JsonObject): void; hasPrompt: boolean }>(
   path: string,
   summarizer: Summarizer,
+  extent?: "start",
 ): Summarizer {
   const size = statOf(path)?.size ?? 0;
   let offset = 0;
@@ -31,6 +32,7 @@ export function readEnds<Summarizer extends { see(record: JsonObject): void; has
   }
   for (const { value, index } of jsonRecords({ path, chunks })) {
     summarizer.see(value);
+    if (extent && summarizer.hasPrompt) break;
     const inMiddle = offset >= END_BYTES && offset + END_BYTES < size;
     if (inMiddle && (summarizer.hasPrompt || index >= MAX_RECORDS_BEFORE_PROMPT)) {
       for (const record of recordsBetween(path, size - END_BYTES, size)) summarizer.see(record);
