@@ -39,9 +39,14 @@ export function CopyButton({ text, label = "Copy" }: { text: string; label?: str
   );
 }
 
+/** A line never breaks inside a flag, whose dashes would then look like a word of their own. */
 export const Command = ({ text }: { text: string }): VNode => (
   <div class="command">
-    <code>{text}</code>
+    <code>
+      {text
+        .split(/(?<= )(--[a-z-]{1,24})/)
+        .map((piece, index) => (index % 2 ? <span key={index}>{piece}</span> : piece))}
+    </code>
     <CopyButton text={text} label="Copy the command" />
   </div>
 );

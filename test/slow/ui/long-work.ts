@@ -3,10 +3,12 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
+import { withWorkspace } from "../../../src/sessions/workspace.ts";
 import { PHONE, seriousViolations } from "../../support/browser.ts";
+import * as log from "../../support/events.ts";
 import { LONG_WORK, writeLongWork } from "../../ui/long-work.ts";
 import { startUi } from "../../ui/running.ts";
-import { writeShowcase } from "../../ui/showcase.ts";
+import { archive, writeShowcase } from "../../ui/showcase.ts";
 import { eventually, isInSight, visit } from "./tabs.ts";
 
 /** The first row in sight, and where it lies. */
@@ -70,6 +72,10 @@ export function longWorkSuite() {
     mkdirSync(machine.cwd);
     await writeShowcase(machine);
     writeLongWork(machine);
+    const pulled = await archive(machine, { title: "Pulled", events: [log.user("Go.")] });
+    await withWorkspace(machine, "write", async ({ store: { archive: database } }) =>
+      database.transaction(() => database.setOrigin(pulled, { machine: "laptop" })),
+    );
     ui = await startUi(machine);
     await ui.indexed();
     return async () => {
@@ -145,12 +151,13 @@ export function longWorkSuite() {
     await eventually(() => placeOf(page)).toEqual(place);
   });
 
-  test("shows a session's git branch, limit and cost, and names it", async () => {
+  test("shows a session's git branch, machine, limit and cost, and names it", async () => {
     const { page, transcript, dialog, titles } = await visit(ui, LONG_WORK);
     for (const part of [page.locator(".heading"), page.locator(".entry[aria-current=page]")]) {
       await part.getByText("billing/cents").waitFor();
       await part.getByText("stopped at a limit until 1 Jan 2100, 15:00").waitFor();
     }
+    await page.getByRole("link", { name: /Pulled.*From the machine laptop/ }).waitFor();
     await transcript.locator(".limit", { hasText: "until 1 Jan 2100, 15:00" }).waitFor();
     const { cost } = await ui.get(`/sessions/${LONG_WORK}/details`);
     await page
@@ -190,6 +197,14 @@ export function longWorkSuite() {
     await page.goBack();
     await click("Back to the live branch", "link");
     await eventually(() => isInSight(transcript.getByText("and then use integers."))).toBe(true);
+
+    await transcript.getByRole("link", { name: "floats." }).click();
+    await page.locator(".detour").waitFor();
+    await scrollBy(transcript, -200);
+    const shared = await placeOf(page);
+    await click("Back to the live branch", "link");
+    await page.locator(".detour").waitFor({ state: "detached" });
+    expect(await placeOf(page)).toEqual(shared);
   });
 
   test("Forget shows that it is looking, and links to the forks that remain", async () => {
