@@ -147,7 +147,7 @@ describe.skipIf(!hasWine && !isRequired)("on Windows, under Wine (.ci/install/wi
     const { sessions } = json(["list", "--here"]);
     expect(sessions.map(({ id }) => id)).toEqual(expect.arrayContaining(TARGETS.map(({ name }) => idOf(name))));
     expect(JSON.stringify(json(["search", "brûlée", "--here"]).hits)).toContain(SOURCE);
-    expect(JSON.stringify(json(["search", "quantity", "--file", "src\\Cart.js"]).hits)).toContain(SOURCE);
+    expect(JSON.stringify(json(["search", "quantity", "--file", ".\\src\\Cart.js"]).hits)).toContain(SOURCE);
     expect(JSON.stringify(json(["why", "src\\Cart.js"]))).toContain(SOURCE);
     expect(existsSync(windows.outside("AppData/Local/carryon/archive.db"))).toBe(true);
   });

@@ -1,5 +1,6 @@
 import type { Row, SqlValue } from "../../io/sqlite.ts";
 import { asString } from "../../log/json.ts";
+import { isWindowsPath } from "../../log/path-keys.ts";
 import { JOURNAL } from "../event-blocks.ts";
 import {
   type IndexEntry,
@@ -37,6 +38,9 @@ const joined = (conditions: Condition[], operator: string): Condition => [
 ];
 
 function isTouch(path: string): Condition {
+  // Agents differ in the case of a Windows folder. SQLite lowers only ASCII, and Gemini CLI every letter.
+  if (isWindowsPath(path))
+    return ["name = ? AND lower(path) IN (lower(?), ?)", fileNameOf(path), path, path.toLowerCase()];
   const ending = path.startsWith("/") ? path : `/${path}`;
   const sql = path.startsWith("/") ? "path = ?" : "(path = ? OR substr(path, -length(?)) = ?)";
   return [`name = ? AND ${sql}`, fileNameOf(path), path, ...(ending === path ? [] : [ending, ending])];
