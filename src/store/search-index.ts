@@ -60,7 +60,7 @@ export interface SearchIndex {
   ranked(section: Section, query: string, filter: SearchFilter, limit: number): IndexMatch[];
   /** Newest first. */
   matching(sections: readonly Section[], query: string, filter: SearchFilter, limit: number): IndexMatch[];
-  /** In no order. */
+  /** Those indexed last come first. */
   occurrences(section: Section, query: string, filter: SearchFilter, limit: number): Occurrence[];
   /** The events of these occurrences, in the same order. */
   matchesAt(entries: number[]): IndexMatch[];

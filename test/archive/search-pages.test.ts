@@ -9,13 +9,14 @@ const pointers = (hits) => hits.map(({ session, event }) => `${session}/${event}
 
 test("the best match comes first however many were archived after it", async () => {
   const machine = tempMachine();
-  const later = Array.from({ length: 3500 }, (_, turn) => `one walrus among other words, number ${turn}`);
+  const later = Array.from({ length: 5100 }, (_, turn) => `one walrus among other words, number ${turn}`);
   const add = (id, texts) => inArchive(machine, ({ store }) => store.append(journalCommit(id, texts)));
   await add("old", ["a walrus, and a walrus again, and then a third walrus"]);
   await synced(machine);
   await add("new", later);
   expect((await hitsFor(machine, "walrus"))[0].session).toBe("old");
-  expect(await hitsFor(machine, "walrus", { offset: 3490 })).toHaveLength(11);
+  expect(await hitsFor(machine, "walrus", { offset: 5090 })).toHaveLength(11);
+  expect(await hitsFor(machine, "walrus zebra"), "a common word").toMatchObject([{ looser: true }, { looser: true }]);
 });
 
 test("pages of any size neither skip nor repeat, among forks and looser matches", async () => {

@@ -1,15 +1,11 @@
 // Ranks sessions for a query whose words no event holds all together.
-import {
-  type IndexMatch,
-  type Occurrence,
-  type SearchFilter,
-  type SearchIndex,
-  SECTIONS,
-} from "../../store/search-index.ts";
+import type { IndexMatch, Occurrence, SearchFilter, SearchIndex } from "../../store/search-index.ts";
 import type { Matcher } from "./query.ts";
 
-/** A word in more events than this tells no session from another, and would take long to count. */
-const MAX_OCCURRENCES = 10_000;
+/** A word in so many events, and in such a share of all, would take long to count and says little. */
+const COMMON_COUNT = 5000;
+const COMMON_SHARE = 0.02;
+const COMMON_RARITY = 0.05;
 const MAX_SESSIONS = 20;
 const EVENTS_PER_SESSION = 2;
 /** A session with less than this share of the best one's score is not shown. */
@@ -42,26 +38,34 @@ const highest = (scores: Iterable<[number, number]>, count: number): [number, nu
 
 const isQuoted = ({ terms }: Matcher): boolean => terms.some((term) => term.isQuoted);
 
-function occurrencesOf(index: SearchIndex, matcher: Matcher, filter: SearchFilter): Occurrence[] {
-  const limit = isQuoted(matcher) ? Infinity : MAX_OCCURRENCES;
-  return SECTIONS.flatMap((section) => {
-    const found = index.occurrences(section, matcher.expression, filter, limit);
-    return found.length < limit ? found : [];
-  });
+/** Of a common word only the latest mentions are taken, so that a question of such words alone finds something too. */
+function occurrencesOf(
+  index: SearchIndex,
+  matcher: Matcher,
+  filter: SearchFilter,
+  entries: number,
+): { occurrences: Occurrence[]; isCommon: boolean } {
+  const limit = isQuoted(matcher) ? Infinity : Math.max(COMMON_COUNT, Math.ceil(COMMON_SHARE * entries));
+  const said = index.occurrences("said", matcher.expression, filter, limit);
+  if (said.length === limit) return { occurrences: said, isCommon: true };
+  const output = index.occurrences("output", matcher.expression, filter, limit);
+  const isCommonOutput = output.length === limit;
+  if (isCommonOutput && said.length > 0) return { occurrences: said, isCommon: false };
+  return { occurrences: [...said, ...output], isCommon: isCommonOutput };
 }
 
 function candidatesFor(index: SearchIndex, matchers: Matcher[], filter: SearchFilter): Map<number, Candidate> {
   const sizes = index.entryCounts();
-  const meanSize = [...sizes.values()].reduce((sum, size) => sum + size, 0) / sizes.size;
+  const entries = [...sizes.values()].reduce((sum, size) => sum + size, 0);
   const candidates = new Map<number, Candidate>();
   for (const matcher of matchers) {
-    const occurrences = occurrencesOf(index, matcher, filter);
+    const { occurrences, isCommon } = occurrencesOf(index, matcher, filter, entries);
     const counts = new Map<number, number>();
     for (const occurrence of occurrences) add(counts, occurrence[1], weightOf(occurrence));
-    const rarity = Math.log(1 + Math.max(0.5, sizes.size - counts.size + 0.5) / (counts.size + 0.5));
+    const rarity = isCommon ? COMMON_RARITY : Math.max(COMMON_RARITY, Math.log((sizes.size + 1) / (counts.size + 0.5)));
     for (const [session, count] of counts) {
       const candidate = candidates.get(session) ?? { score: 0, events: new Map(), quotedTerms: 0 };
-      const saturation = K1 * (1 - B + (B * (sizes.get(session) ?? 0)) / meanSize);
+      const saturation = K1 * (1 - B + (B * (sizes.get(session) ?? 0) * sizes.size) / entries);
       candidate.score += (rarity * count) / (count + saturation);
       candidate.quotedTerms += Number(isQuoted(matcher));
       candidates.set(session, candidate);

@@ -1,6 +1,6 @@
 import { headOf, tailOf } from "../../log/text.ts";
 import type { Term } from "./query.ts";
-import { wordsOf } from "./words.ts";
+import { normalizeText } from "./words.ts";
 
 export type Range = [start: number, end: number];
 
@@ -13,26 +13,36 @@ export interface Snippet {
 
 const BEFORE = 50;
 const LENGTH = 200;
-const WINDOW = 2000;
+const WINDOW = 600;
+/** A snippet is cut from this much text, which may be mostly white space. */
+const SOURCE = 2000;
 const OVERLAP = 400;
 const MAX_ENDING = 20;
 
 // oxlint-disable-next-line no-control-regex
 const COLOUR = /\x1b\[[\d;]{0,40}m/g;
 
-/** The text's letters as the index folds them, with nothing between, and where each came from. */
-function lettersOf(text: string): { letters: string; origins: Range[] } {
+const PIECES = /[A-Za-z\d]+|[\u0080-\u{10ffff}](?:\p{Mn}|[\u1160-\u11ff])*/gu;
+
+const foldedLetters = (text: string): string => normalizeText(text).replaceAll(" ", "");
+
+/** The text's letters as the index folds them, with nothing between, and a way to tell where one came from. */
+function lettersOf(text: string): { letters: string; originOf: (letter: number) => Range } {
   let letters = "";
-  const origins: Range[] = [];
-  for (const { 0: piece, index } of text.matchAll(/[A-Za-z\d]+|[\u0080-\u{10ffff}](?:\p{Mn}|[\u1160-\u11ff])*/gu)) {
-    const isAscii = piece.charCodeAt(0) < 0x80;
-    const folded = isAscii ? piece.toLowerCase() : wordsOf(piece).join("");
-    letters += folded;
-    for (let at = 0; at < folded.length; at++) {
-      origins.push(isAscii ? [index + at, index + at + 1] : [index, index + piece.length]);
-    }
+  const pieces: RegExpExecArray[] = [];
+  const ends: number[] = [];
+  for (let piece = PIECES.exec(text); piece; piece = PIECES.exec(text)) {
+    letters += piece[0] < "\x80" ? piece[0].toLowerCase() : foldedLetters(piece[0]);
+    pieces.push(piece);
+    ends.push(letters.length);
   }
-  return { letters, origins };
+  function originOf(letter: number): Range {
+    const at = ends.findIndex((end) => end > letter);
+    const { 0: piece, index } = pieces[at] as RegExpExecArray;
+    const start = index + letter - (ends[at - 1] ?? 0);
+    return piece < "\x80" ? [start, start + 1] : [index, index + piece.length];
+  }
+  return { letters, originOf };
 }
 
 const startsWord = (text: string, at: number): boolean =>
@@ -56,10 +66,10 @@ const restOfWord = (text: string, at: number): number =>
   /^[a-z\u00df-\u04ff]*/.exec(text.slice(at, at + MAX_ENDING))?.[0].length ?? 0;
 
 function matchesIn(text: string, wanted: Wanted[]): { range: Range; term: number }[] {
-  const { letters, origins } = lettersOf(text);
+  const { letters, originOf } = lettersOf(text);
   function* rangesOf(word: string): Generator<Range> {
     for (let at = letters.indexOf(word); at !== -1; at = letters.indexOf(word, at + 1)) {
-      const range: Range = [origins[at]?.[0] ?? 0, origins[at + word.length - 1]?.[1] ?? 0];
+      const range: Range = [originOf(at)[0], originOf(at + word.length - 1)[1]];
       if (startsWord(text, range[0])) yield range;
     }
   }
@@ -83,7 +93,7 @@ function bestStart(text: string, wanted: Wanted[]): number {
   let best = { start: 0, terms: 0 };
   for (let offset = 0; offset < text.length && best.terms < wanted.length; offset += WINDOW) {
     const window = text.slice(offset, offset + WINDOW + OVERLAP);
-    const folded = wordsOf(window).join("");
+    const folded = foldedLetters(window);
     const isHeld = (word: string): boolean => folded.includes(word.replace("*", ""));
     if (wanted.filter(({ typed, forms }) => isHeld(typed) || forms.some(isHeld)).length <= best.terms) continue;
     const matches = matchesIn(window, wanted);
@@ -111,9 +121,9 @@ export function snippetOf(whole: string, terms: Term[]): Snippet {
   const wanted = wantedIn(terms);
   const start = bestStart(text, wanted);
   const flat = (piece: string): string => piece.replace(/\s+/g, " ");
-  const earlier = flat(text.slice(Math.max(0, start - WINDOW), start)).trimStart();
+  const earlier = flat(text.slice(Math.max(0, start - SOURCE), start)).trimStart();
   const before = earlier.length > BEFORE ? `…${tailOf(earlier, BEFORE).replace(/^\S{1,15} /, "")}` : earlier;
-  const later = flat(text.slice(start, start + WINDOW)).trimEnd();
+  const later = flat(text.slice(start, start + SOURCE)).trimEnd();
   const room = Math.max(LENGTH - before.length, Math.min(OVERLAP, 2 * (wanted[0]?.typed.length ?? 0)));
   const snippet = (before + (later.length > room ? `${headOf(later, room)}…` : later)).trim();
   return { snippet, highlights: merged(matchesIn(snippet, wanted).map(({ range }) => range)) };

@@ -140,7 +140,8 @@ export function searchIndexOn(scope: Scope): SearchIndex & { batch<Result>(work:
     occurrences(section, query, filter, limit) {
       const [from, ...values] = matchesIn(tenant, section, query, filter);
       const columns = "entry, session, role, size";
-      return listOf<Occurrence>(columns, `SELECT ${columns} ${from} LIMIT ?`, ...values, sqlLimit(limit));
+      const latest = `SELECT ${columns} ${from} ORDER BY search_${section}.rowid DESC LIMIT ?`;
+      return listOf<Occurrence>(columns, latest, ...values, sqlLimit(limit));
     },
     matchesAt: (entries) =>
       selectFirst(scope, ["SELECT value AS entry, key AS place FROM json_each(?)", JSON.stringify(entries)], Infinity),
