@@ -5,6 +5,7 @@ import { artifactsOf } from "../log/parts.ts";
 import type { ArchiveDatabase } from "../store/archive.ts";
 import { decompress } from "../store/compression.ts";
 import { JOURNAL, unpackLines } from "../store/event-blocks.ts";
+import type { StateWrite } from "../store/store.ts";
 
 export interface VerifyProblem {
   /** Absent for damage to the database as a whole. */
@@ -101,6 +102,15 @@ export function sourceFaults(archive: ArchiveDatabase, id: string, version: numb
   });
 }
 
+const LOST_ARTIFACT = "lost-artifact";
+
+/** Records that a repair has reported an artifact as lost, so that it no longer counts as damage. */
+export const lostArtifactWrite = (id: string, hash: string): StateWrite => ({
+  kind: LOST_ARTIFACT,
+  key: `${id}/${hash}`,
+  value: true,
+});
+
 function artifactFaults(archive: ArchiveDatabase, hash: string, event: string | undefined): string[] {
   const name = `artifact ${hash}${event === undefined ? "" : ` of event ${event}`}`;
   return collectFaults(name, function* () {
@@ -127,7 +137,9 @@ function checkSession(archive: ArchiveDatabase, id: string, heads: ChainHead[]):
       note("chain", faults);
     }
     for (const hash of new Set([...named.keys(), ...archive.artifactHashes(id)])) {
-      note("artifact", artifactFaults(archive, hash, named.get(hash)));
+      const faults = artifactFaults(archive, hash, named.get(hash));
+      const isKnown = faults.length > 0 && archive.state(LOST_ARTIFACT, `${id}/${hash}`) && !archive.artifact(hash);
+      if (!isKnown) note("artifact", faults);
     }
     for (const version of archive.sourceVersions(id)) note("source", sourceFaults(archive, id, version));
     return record.header.id === id ? [] : ["its header is another session's"];

@@ -1,6 +1,7 @@
 import type { Machine } from "../io/machine.ts";
 import { statOf } from "../io/read-files.ts";
 import { counted } from "../log/text.ts";
+import { withWorkspaceDespiteDamage } from "../sessions/despite-damage.ts";
 import { agentOf, sampleOf } from "../sessions/detect.ts";
 import { type LoadedSession, type LoadOptions, loadFromDisk, loadSession } from "../sessions/load.ts";
 import { pathNamedBy, resolveSession } from "../sessions/resolve.ts";
@@ -44,15 +45,15 @@ export async function openSession(
   return session;
 }
 
-/** Runs `work` on the session that a SESSION argument names. */
+/** Runs `work` on the session that a SESSION argument names. With `despiteDamage`, `work` may be started again. */
 export function withSession<Result>(
   machine: Machine,
   access: OpenMode,
   reference: string,
   work: (workspace: Workspace, session: LoadedSession) => Promise<Result>,
-  options?: LoadOptions,
+  { despiteDamage, ...options }: LoadOptions & { despiteDamage?: boolean } = {},
 ): Promise<Result> {
-  return withWorkspace(machine, access, async (workspace) => {
+  return (despiteDamage ? withWorkspaceDespiteDamage : withWorkspace)(machine, access, async (workspace) => {
     const { holder, session } = await loadSessionArgument(workspace, access, reference, options);
     try {
       return await work(holder, session);

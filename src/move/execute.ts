@@ -23,14 +23,17 @@ export interface Moved {
 }
 
 /** What `executeMove` would return, with nothing written. */
-export const previewMove = ({ machine }: Workspace, { target, job, written, ledger, start }: MovePlan): Moved => ({
+export const previewMove = (
+  { machine, warning }: Workspace,
+  { target, job, written, ledger, start }: MovePlan,
+): Moved => ({
   agent: target.name,
   id: job.nativeId,
   path: join(target.root(machine), written.path),
   cwd: job.cwd,
   command: startCommand(target, job.nativeId, job.modelSettings, start),
   ledger,
-  warnings: [],
+  warnings: warning === undefined ? [] : [warning],
 });
 
 /** Archives the new session, and notes on both sides what is a copy of what. */
@@ -85,5 +88,6 @@ export async function executeMove(workspace: Workspace, planned: MovePlan): Prom
     // The new session is whole and usable. Failing now would hide that from the user.
     warnings.push(`The session was moved, but a later move will not know where it came from: ${messageOf(error)}`);
   }
-  return { ...previewMove(workspace, plan), path, warnings };
+  const moved = previewMove(workspace, plan);
+  return { ...moved, path, warnings: [...moved.warnings, ...warnings] };
 }

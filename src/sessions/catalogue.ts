@@ -1,7 +1,7 @@
 import type { Agent, FoundSession } from "../formats/agents/common/agent.ts";
 import { AGENTS } from "../formats/agents/registry.ts";
 import type { Machine } from "../io/machine.ts";
-import { messageOf } from "../log/errors.ts";
+import { CarryonError, messageOf } from "../log/errors.ts";
 import { sessionIdFor } from "../log/ids.ts";
 import type { Summary } from "../log/reading.ts";
 import type { UsageLimit } from "../log/types.ts";
@@ -169,6 +169,8 @@ export async function* latestFirst(
         listed: { ...candidate, info },
       });
     } catch (error) {
+      // Leaving it out would make an older session the latest.
+      if (error instanceof CarryonError && error.code === "archive_damaged") throw error;
       warn?.(`Session ${candidate.id} was left out: ${messageOf(error)}`);
     }
   }

@@ -59,7 +59,7 @@ export async function readProjectIndex(store: Store, records: SessionRecord[], o
   return { entries, outdated };
 }
 
-export const entryWrite = (session: string, entry: ProjectEntry): StateWrite => ({
+export const entryWrite = (session: string, entry: ProjectEntry | undefined): StateWrite => ({
   kind: KIND,
   key: session,
   value: entry,

@@ -168,7 +168,7 @@ export class Project {
         if (!holdsEditsOf(await loadSession(workspace, listed), root, new Git(this.root, workspace.machine))) continue;
       } catch (error) {
         // A session that cannot be read is no evidence. `carryon sync` reports it.
-        if (error instanceof CarryonError) continue;
+        if (error instanceof CarryonError && error.code !== "archive_damaged") continue;
         throw error;
       }
       const facts = { ...factsOf(this.workTree), root };

@@ -7,6 +7,8 @@ import { openArchiveStore, readArchiveStore } from "../store/open.ts";
 export interface Workspace {
   machine: Machine;
   store: ArchiveStore;
+  /** For the user, when the store only stands in for a damaged archive. */
+  warning?: string;
 }
 
 export function dataFolder({ env, home, cwd, platform }: Machine): string {

@@ -74,6 +74,8 @@ export interface ArchiveDatabase {
   /** Does nothing if the session exists. */
   createSession(session: NewSession): void;
   deleteSession(id: string): void;
+  /** Deletes its sources, its chains and all that was made from them. Its state records and artifacts stay. */
+  emptySession(id: string): void;
   updateListing(id: string, listing: Partial<Listing>): void;
   setOrigin(id: string, origin: Pick<SessionRecord, "machine" | "divergedFrom">): void;
   /** Gives a session another lineage. Every head changes, since a chain starts from the header. */
@@ -150,7 +152,8 @@ export interface Forgetting {
   removeSessions(ids: string[]): boolean;
   /** Whether erased data may still be in the file's unused space. */
   isSweepDue(): boolean;
-  /** Overwrites that data. Returns false if another program's read keeps it in the write-ahead log. */
+  requireSweep(): void;
+  /** Overwrites that data, and deletes what a repair kept. Returns false if another program's read keeps it in the write-ahead log. */
   sweep(): boolean;
   /** An empty archive in memory that forgets the same strings as this one. */
   openScratchStore(): ArchiveStore;

@@ -37,6 +37,13 @@ export const writtenMeanwhile = (id: string): CarryonError =>
     remedy: "Run the command again.",
   });
 
+export const notAnArchive = (path: string): CarryonError =>
+  new CarryonError({
+    code: "not_an_archive",
+    message: `${path} is another program's database. It was not changed.`,
+    remedy: "Move it away, or set CARRYON_HOME to another folder.",
+  });
+
 export const newerFormat = (where: string, found: number, known: number): CarryonError =>
   new CarryonError({
     code: "newer_version",
@@ -47,3 +54,8 @@ export const newerFormat = (where: string, found: number, known: number): Carryo
 /** Whether reading a session failed because its stored bytes are damaged. */
 export const isDamage = (error: unknown): boolean =>
   error instanceof SyntaxError || (error instanceof CarryonError && error.code === "archive_damaged");
+
+/** For a write that is only a convenience, and must not fail what was done before it. */
+export function ignoreDamage(error: unknown): void {
+  if (!isDamage(error)) throw error;
+}

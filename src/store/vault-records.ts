@@ -29,6 +29,8 @@ export interface VaultRecords {
   addListed(vault: string, names: string[]): void;
   setObjects(vault: string, names: string[], record: ObjectRecord): void;
   removeObjects(vault: string, names: string[]): void;
+  /** The next pull merges this session's objects again, or with no session those of each that the archive lacks. */
+  relist(session?: string): void;
   hasSuperseded(vault: string, session: string): boolean;
 
   /** For each session, its `changeStamp` when the vault last held all of it. */

@@ -1,5 +1,6 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { releaseClosedDatabases } from "../../src/io/sqlite.ts";
 import { tombstoneOf } from "../../src/log/chain.ts";
 import { archivePath } from "../../src/sessions/workspace.ts";
 import { compress, decompress } from "../../src/store/compression.ts";
@@ -51,8 +52,11 @@ test("a damaged source is not restored, and the advice of verify mends it", asyn
   expect(carryonJson(machine, ["restore", session.id]).error.code).toBe("archive_damaged");
   expect(carryon(machine, ["verify", session.id]).status).toBe(1);
   writeFileSync(session.path, content);
-  carryon(machine, ["forget", session.id, "--yes"]);
-  carryon(machine, ["sync", "--again", session.id]);
+  await releaseClosedDatabases();
+  expect(carryonJson(machine, ["verify", session.id, "--repair"]).repair).toMatchObject({
+    mended: [session.id],
+    lost: [],
+  });
   expect(carryonJson(machine, ["verify"])).toMatchObject({ ok: true, checked: 1 });
 });
 

@@ -68,4 +68,6 @@ export const RUNS = [
   // Errors.
   "show no-such-session",
   "list --no-such-flag",
+  // Last, since the archive is damaged for it.
+  "verify --repair",
 ];

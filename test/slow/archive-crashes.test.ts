@@ -1,6 +1,6 @@
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, mkdirSync, rmSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { text as readAll } from "node:stream/consumers";
 import { expect, test } from "vitest";
@@ -8,6 +8,7 @@ import { writeClaudeSession } from "../../bench/data/claude-session.ts";
 import { textSource } from "../../bench/data/text.ts";
 import { verify } from "../../src/archive/verify.ts";
 import { dataFolder, withWorkspace } from "../../src/sessions/workspace.ts";
+import { holdingsOf, loseRoots, snapshotOf } from "../archive/damage.ts";
 import { claudeSession, tracesOf } from "../archive/support.ts";
 import { CLI, carryon, carryonJson, environmentOf } from "../support/cli.ts";
 import { tempFolder, tempMachine } from "../support/home.ts";
@@ -100,6 +101,28 @@ test("forget survives 35 kills", async () => {
   carryon(machine, ["sync"]);
   await survivesKills(machine, ["forget", "--text", SECRET, "--yes"], 20, leavesNoTrace);
   await survivesKills(machine, ["forget", leaky.id, "--yes"], 15, leavesNoTrace);
+});
+
+test("verify --repair survives 8 kills", async () => {
+  const { machine } = home(4, 60_000);
+  carryon(machine, ["sync"]);
+  carryon(machine, ["forget", "--text", SECRET, "--yes"]);
+  const whole = await holdingsOf(machine);
+  await loseRoots(machine, "sessions", "source_blocks");
+  const reset = await snapshotOf(machine);
+  const began = performance.now();
+  expect(carryonJson(machine, ["verify", "--repair"]).repair.lost).toEqual([]);
+  const duration = performance.now() - began;
+  for (let kill = 0; kill < 8; kill++) {
+    reset();
+    const child = start(machine, ["verify", "--repair"]);
+    setTimeout(() => child.kill("SIGKILL"), duration * (0.3 + kill / 10));
+    await once(child, "exit");
+    expect(carryonJson(machine, ["verify", "--repair"])).toMatchObject({ ok: true, repair: { lost: [] } });
+    expect(await holdingsOf(machine)).toEqual(whole);
+    expect(readdirSync(dataFolder(machine)).filter((name) => name.includes("repairing"))).toEqual([]);
+  }
+  leavesNoTrace(machine);
 });
 
 test("commands that run at once lose nothing, and bring nothing back", async () => {

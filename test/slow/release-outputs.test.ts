@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openDatabase } from "../../src/io/sqlite.ts";
 import { eventSchema } from "../../src/log/event-schemas.ts";
+import { loseRoots } from "../archive/damage.ts";
 import { write } from "../archive/support.ts";
 import { startCarryon } from "../release/programs.ts";
 import { RUNS } from "../release/runs.ts";
@@ -40,6 +41,7 @@ test("what each command prints with --json is as recorded", async () => {
   const entries: [string, Shape][] = [];
   for (const run of RUNS) {
     const [name, ...rest] = run.split(" ").map((word) => values[word] ?? word);
+    if (run === "verify --repair") await loseRoots(machine, "event_blocks");
     await using command = startCarryon(machine, [name, "--json", ...rest]);
     const line = await command.firstLine;
     const { status, stdout, stderr } = await (rest.includes("--port") ? command.stop() : command.result);

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { identityToRecipient } from "age-encryption";
 import { describe, expect, test, vi } from "vitest";
 import { filesUnder } from "../../src/io/read-files.ts";
-import { openDatabase } from "../../src/io/sqlite.ts";
+import { openDatabase, releaseClosedDatabases } from "../../src/io/sqlite.ts";
 import { toJsonLines } from "../../src/io/write-files.ts";
 import { sessionIdFor } from "../../src/log/ids.ts";
 import { vaultFolder } from "../../src/sessions/vaults.ts";
@@ -182,12 +182,9 @@ test("verify's advice for a damaged archive mends it from the vault", async () =
   const database = openDatabase(archivePath(laptop));
   database.exec("UPDATE source_blocks SET data = x'00414141'");
   database.close();
-  const advice = carryon(laptop, ["verify"]).stdout;
-  expect(advice).toContain("carryon pull");
-  expect(advice).not.toContain("forget");
-  await pushed(laptop);
-  rmSync(archivePath(laptop));
-  await pulled(laptop);
+  await releaseClosedDatabases();
+  expect(carryon(laptop, ["verify"]).stdout).toContain("carryon verify --repair");
+  expect(carryonJson(laptop, ["verify", "--repair"]).repair).toMatchObject({ mended: [session.id], lost: [] });
   expect([await problemsOf(laptop), await saidOn(laptop)]).toEqual([[], ["Hello"]]);
 });
 

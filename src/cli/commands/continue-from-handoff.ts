@@ -70,22 +70,32 @@ export async function continueFromHandoff(
       remedy: `Install it with \`${agent.starter.installCommand}\`, or add --no-launch to print the prompt.`,
     });
   }
-  const plan = await withSession(machine, dryRun ? "read" : "write", reference, async (workspace, opened) => {
-    warnOfDamage(opened);
-    const folder = options.cwd === undefined ? await workFolderFor(workspace, opened, options.isLatestWork) : undefined;
-    const holding = at === undefined ? opened : await sessionHolding(workspace.store, opened, at);
-    const source = await reloadWithFullBranch(workspace, holding, at);
-    const wanted = { ...options, target: agent, cwd: options.cwd ?? folder?.cwd, invocation: invocation(machine) };
-    let planned = await planPromptStart(workspace, source, wanted);
-    const applied = await applyIfWanted(planned.changes, options);
-    if (!dryRun) {
-      if (applied.length > 0) planned = await planPromptStart(workspace, source, wanted);
-      // The handoff's pointers lead into the archive.
-      await saveLoadedSource(workspace.store, source);
-      if (planned.changes?.missing.length === 0) await planned.changes.markApplied();
-    }
-    report(planned, applied, { ...options, warnings: [options.warnings, folder?.notice ?? []].flat() });
-    return planned;
-  });
+  const plan = await withSession(
+    machine,
+    dryRun ? "read" : "write",
+    reference,
+    async (workspace, opened) => {
+      warnOfDamage(opened);
+      const folder =
+        options.cwd === undefined ? await workFolderFor(workspace, opened, options.isLatestWork) : undefined;
+      const holding = at === undefined ? opened : await sessionHolding(workspace.store, opened, at);
+      const source = await reloadWithFullBranch(workspace, holding, at);
+      const wanted = { ...options, target: agent, cwd: options.cwd ?? folder?.cwd, invocation: invocation(machine) };
+      let planned = await planPromptStart(workspace, source, wanted);
+      const applied = await applyIfWanted(planned.changes, options);
+      if (!dryRun) {
+        if (applied.length > 0) planned = await planPromptStart(workspace, source, wanted);
+        // The handoff's pointers lead into the archive.
+        await saveLoadedSource(workspace.store, source);
+        if (planned.changes?.missing.length === 0) await planned.changes.markApplied();
+      }
+      report(planned, applied, {
+        ...options,
+        warnings: [options.warnings, workspace.warning ?? [], folder?.notice ?? []].flat(),
+      });
+      return planned;
+    },
+    { despiteDamage: true },
+  );
   return willLaunch ? withPromptCommand(plan, (command, input) => launch(command, plan.cwd, machine, input)) : 0;
 }

@@ -16,12 +16,14 @@ import { reloadWithFullBranch } from "../../move/reload-branch.ts";
 import { resumeInPlace } from "../../move/resume.ts";
 import { workFolderFor } from "../../move/work-folder.ts";
 import { listSessions } from "../../sessions/catalogue.ts";
+import { withWorkspaceDespiteDamage } from "../../sessions/despite-damage.ts";
 import { type LoadedSession, loadSession } from "../../sessions/load.ts";
 import { Project } from "../../sessions/project.ts";
 import { isLocal } from "../../sessions/provenance.ts";
 import { recordRepositories } from "../../sessions/record-repositories.ts";
 import { resolveSession } from "../../sessions/resolve.ts";
-import { withWorkspace, type Workspace } from "../../sessions/workspace.ts";
+import type { Workspace } from "../../sessions/workspace.ts";
+import { ignoreDamage } from "../../store/errors.ts";
 import { findAgentByInput, requireTargetByInput, TARGET_NAMES } from "../agent-names.ts";
 import { pullFirst } from "../auto-vault.ts";
 import { resolveCitation } from "../citations.ts";
@@ -196,7 +198,9 @@ export async function run(input: CommandInput<Options>): Promise<number> {
   if (!options.json) for (const warning of pullWarnings.splice(0)) warn(warning);
   const reference =
     named ??
-    (await withWorkspace(machine, "read", (workspace) => chooseSession(workspace, startable ?? asked, options)));
+    (await withWorkspaceDespiteDamage(machine, "read", (workspace) =>
+      chooseSession(workspace, startable ?? asked, options),
+    ));
   const ask = canAsk(options) ? async (question: string) => (await picker()).askYes(question) : undefined;
   if (startable) {
     const wanted = { ...options, ask, willLaunch, isLatestWork: named === undefined, warnings: pullWarnings };
@@ -249,7 +253,7 @@ export async function run(input: CommandInput<Options>): Promise<number> {
     }
     const moved = options.dryRun ? previewMove(workspace, planned) : await executeMove(workspace, planned);
     const known = options.dryRun ? [] : (folder?.project.formerNames ?? []);
-    if (known.length > 0) await recordRepositories(workspace, { known });
+    if (known.length > 0) await recordRepositories(workspace, { known }).catch(ignoreDamage);
     const command = launchCommand(target, moved.command, launching);
     const warnings = [...secretsReplaced(planned, options), ...laterTurnsWarnings(planned), ...planned.warnings];
     const outcome = { ...moved, command, applied, warnings: [...warnings, ...moved.warnings, ...notices] };
@@ -257,7 +261,7 @@ export async function run(input: CommandInput<Options>): Promise<number> {
     report(outcome, planned, options, machine, willLaunch);
     return outcome;
   };
-  const moved = await withSession(machine, options.dryRun ? "read" : "write", reference, move);
+  const moved = await withSession(machine, options.dryRun ? "read" : "write", reference, move, { despiteDamage: true });
   if (!willLaunch) return 0;
   // Most agents clear the screen as they open.
   const hasNews = hasLosses(moved.ledger) || moved.warnings.length > 0;

@@ -9,7 +9,8 @@ import { CarryonError } from "../../log/errors.ts";
 import { describeRemote } from "../../log/remotes.ts";
 import { counted, oneLine } from "../../log/text.ts";
 import { readVaults } from "../../sessions/vaults.ts";
-import { type Workspace, withWorkspace } from "../../sessions/workspace.ts";
+import { archivePath, type Workspace, withWorkspace } from "../../sessions/workspace.ts";
+import { DAMAGED_ENDING, repairFiles } from "../../store/repair-files.ts";
 import type { CommandInput } from "../define.ts";
 import { tilde } from "../present/format.ts";
 import { withProgress } from "../present/progress.ts";
@@ -50,8 +51,11 @@ async function textFromInput(): Promise<string> {
   return typeof answer === "string" ? answer : "";
 }
 
+const keptByRepair = (machine: Machine): string[] => repairFiles(archivePath(machine), [DAMAGED_ENDING]);
+
 const elsewhere = ({ machine }: Workspace): string =>
-  readVaults(machine).length > 0 ? ", the vault and your other machines" : "";
+  (readVaults(machine).length > 0 ? ", the vault and your other machines" : "") +
+  (keptByRepair(machine).length > 0 ? ", and delete the damaged archive that a repair kept" : "");
 
 async function eraseText(workspace: Workspace, given: string, options: Options): Promise<ErasureReport> {
   const text = given === "-" ? await textFromInput() : given;
@@ -160,9 +164,11 @@ export async function run({ args: [reference], options, machine, cited }: Comman
     );
   }
   const result = await withWorkspace(machine, options.dryRun ? "read" : "write", async (workspace) => {
+    const kept = keptByRepair(machine);
     const here = await (text === undefined
       ? eraseSession(workspace, reference ?? "", options)
       : eraseText(workspace, text, options));
+    if (!wasHeldBack(here)) here.removed.push(...kept);
     if (options.dryRun || wasHeldBack(here) || readVaults(machine).length === 0) return here;
     return (await import("./forget-vault.ts")).eraseInVaults(workspace, here);
   });

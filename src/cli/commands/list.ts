@@ -1,8 +1,8 @@
 import { groupBy } from "../../audit/group-by.ts";
 import type { Machine } from "../../io/machine.ts";
 import type { SessionInfo } from "../../sessions/catalogue.ts";
+import { withWorkspaceDespiteDamage } from "../../sessions/despite-damage.ts";
 import { Repositories } from "../../sessions/repositories.ts";
-import { withWorkspace } from "../../sessions/workspace.ts";
 import { columnsOf, truncate } from "../columns.ts";
 import type { CommandInput } from "../define.ts";
 import { type Filters, isFiltered, resolveFilters, sessionsMatching } from "../filters.ts";
@@ -69,13 +69,14 @@ export async function run({ options, machine }: CommandInput<Options>): Promise<
   const isPaged = !all && (options.page !== undefined || (!options.json && process.stdout.isTTY));
   const limit = options.limit ?? (isPaged ? PAGE_SIZE : Infinity);
   const end = page * limit;
-  const found = await withWorkspace(machine, "read", async (workspace) => {
+  const found = await withWorkspaceDespiteDamage(machine, "read", async (workspace) => {
     const repositories = await Repositories.open(workspace);
     const rows: Row[] = [];
     for await (const listed of sessionsMatching(repositories, await resolveFilters(workspace, options), { warn })) {
       // One more than is shown says whether there are more.
       if (rows.push({ ...listed.info, branch: repositories.branchOf(listed) ?? null }) > end) break;
     }
+    if (workspace.warning) warn(workspace.warning);
     return rows;
   });
   const sessions = found.slice(page === 1 ? 0 : end - limit, end);

@@ -12,7 +12,7 @@ import { checkAgents, GO_ON, type Leg, type LegOptions, newLeg, nextLeg } from "
 import { type LegReport, type NextStep, type RelayEnd, type RelayHost, runRelay } from "../../relay/relay.ts";
 import { loadFromDisk } from "../../sessions/load.ts";
 import { titleOfReader } from "../../sessions/readers.ts";
-import { withWorkspace } from "../../sessions/workspace.ts";
+import { withWorkspaceDespiteDamage } from "../../sessions/despite-damage.ts";
 import { requireTargetByInput } from "../agent-names.ts";
 import { pullFirst } from "../auto-vault.ts";
 import { countdown, sleepUntil } from "../countdown.ts";
@@ -59,20 +59,26 @@ async function firstLeg(machine: Machine, agent: Target, options: Options, legOp
   for (const warning of options.dryRun ? [] : await pullFirst(machine)) warn(warning);
   const reference =
     options.session ??
-    (await withWorkspace(machine, "read", (workspace) => latestWork(workspace, undefined, warn)))?.id;
+    (await withWorkspaceDespiteDamage(machine, "read", (workspace) => latestWork(workspace, undefined, warn)))?.id;
   if (reference === undefined) {
     const message = `No agent has a session in ${machine.cwd}.`;
     throw new CarryonError({ code: "session_not_found", message, remedy: "Leave out --continue to start a new one." });
   }
-  return withSession(machine, options.dryRun ? "read" : "write", reference, async (workspace, session) => {
-    warnOfDamage(session);
-    const folder = await workFolderFor(workspace, session, options.session === undefined);
-    const prompt = legOptions.launch.prompt ?? (isAtLimit(session.events) ? GO_ON : undefined);
-    const launch = { ...legOptions.launch, prompt };
-    const leg = await nextLeg(workspace, session, agent, { ...legOptions, launch, cwd: folder?.cwd });
-    if (leg.plan && choosesMode(agent, launch)) leg.plan.start = undefined;
-    return { ...leg, warnings: [leg.warnings, folder?.notice ?? []].flat() };
-  });
+  return withSession(
+    machine,
+    options.dryRun ? "read" : "write",
+    reference,
+    async (workspace, session) => {
+      warnOfDamage(session);
+      const folder = await workFolderFor(workspace, session, options.session === undefined);
+      const prompt = legOptions.launch.prompt ?? (isAtLimit(session.events) ? GO_ON : undefined);
+      const launch = { ...legOptions.launch, prompt };
+      const leg = await nextLeg(workspace, session, agent, { ...legOptions, launch, cwd: folder?.cwd });
+      if (leg.plan && choosesMode(agent, launch)) leg.plan.start = undefined;
+      return { ...leg, warnings: [leg.warnings, folder?.notice ?? []].flat() };
+    },
+    { despiteDamage: true },
+  );
 }
 
 /** Prints a leg's move. True if there is something in it to read before the agent takes the screen. */
@@ -167,7 +173,7 @@ export async function run({ args, options, machine, passed = [] }: CommandInput<
     },
     waitFor: (step) => waitFor(step, isUnattended, signal),
     handOver: (from, found, to) =>
-      withWorkspace(machine, "write", async (workspace) => {
+      withWorkspaceDespiteDamage(machine, "write", async (workspace) => {
         const session = await loadFromDisk(workspace, { ...found, agent: from });
         warnOfDamage(session);
         const legOptions = later.get(to) ?? optionsFor(to, GO_ON);

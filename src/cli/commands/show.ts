@@ -12,7 +12,7 @@ import type { CommandInput } from "../define.ts";
 import { warnOfDamage, withSession } from "../open-session.ts";
 import { ago, tilde } from "../present/format.ts";
 import { TranscriptPrinter, type TranscriptOptions } from "../present/transcript.ts";
-import { paint, prose, terminalSafe, printStream, toJson } from "../terminal.ts";
+import { paint, prose, terminalSafe, printStream, toJson, warn } from "../terminal.ts";
 import { usageError } from "../usage.ts";
 import { type EventOptions, showArtifact, showEvent } from "./show-event.ts";
 
@@ -120,6 +120,7 @@ export async function run({ args: [given], options, machine, cited }: CommandInp
     "read",
     reference,
     async (workspace, session) => {
+      if (workspace.warning) warn(workspace.warning);
       if (artifact !== undefined) return showArtifact(session, artifact);
       if (event !== undefined) return showEvent(workspace, session, { ...options, event });
       warnOfDamage(session);
@@ -140,6 +141,6 @@ export async function run({ args: [given], options, machine, cited }: CommandInp
       const line = await lineOfWork(workspace.store, session);
       return printLines(asText(heading(session, line, machine), line.branch, sideThreads(line), view));
     },
-    { untruncated },
+    { untruncated, despiteDamage: true },
   );
 }

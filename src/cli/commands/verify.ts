@@ -1,28 +1,32 @@
+import { keptReports } from "../../archive/repair/report.ts";
 import { type VerifyReport, verify } from "../../archive/verify.ts";
-import type { Machine } from "../../io/machine.ts";
 import { CarryonError } from "../../log/errors.ts";
 import { counted } from "../../log/text.ts";
 import { pathNamedBy } from "../../sessions/resolve.ts";
-import { readVaults } from "../../sessions/vaults.ts";
 import { archivePath, withWorkspace, type Workspace } from "../../sessions/workspace.ts";
+import { archiveDamaged } from "../../store/errors.ts";
 import type { CommandInput } from "../define.ts";
 import { openSession } from "../open-session.ts";
 import { withProgress } from "../present/progress.ts";
+import { keptLine, repairLines } from "../present/repair.ts";
 import { sessionIdOf } from "../session-id.ts";
 import { paint, print, printJson, prose, terminalSafe, warn } from "../terminal.ts";
 
+/** `isFile` is set if the verdict is on a file outside the archive. */
+type Verdict = VerifyReport & { isFile?: boolean };
+
 /** Loading a bundle verifies its hashes. An agent's file has none, so only unreadable lines are reported. */
-async function verifyFile(workspace: Workspace, reference: string): Promise<VerifyReport> {
+async function verifyFile(workspace: Workspace, reference: string): Promise<Verdict> {
   const { info, damage } = await openSession(workspace, reference);
   const problems = damage.map(({ file, line, detail }) => ({
     session: info.id,
     kind: "source" as const,
     message: `${file}${line === undefined ? "" : `, line ${line}`}: ${detail}`,
   }));
-  return { ok: problems.length === 0, problems, sessions: 1 };
+  return { ok: problems.length === 0, problems, sessions: 1, isFile: true };
 }
 
-async function verdictOn(workspace: Workspace, reference: string | undefined): Promise<VerifyReport> {
+async function verdictOn(workspace: Workspace, reference: string | undefined): Promise<Verdict> {
   const { archive } = workspace.store;
   if (reference === undefined) return withProgress("Checking", (progress) => verify(archive, undefined, progress));
   if ((await pathNamedBy(workspace, reference)) !== undefined) return verifyFile(workspace, reference);
@@ -33,19 +37,22 @@ async function verdictOn(workspace: Workspace, reference: string | undefined): P
 }
 
 /** Reports damage that aborts the check as a finding instead of an error. */
-function asVerdict(error: unknown): VerifyReport {
+function asVerdict(error: unknown): Verdict {
+  // A parser's message would quote the session.
+  if (error instanceof SyntaxError) return asVerdict(archiveDamaged("a record cannot be read"));
   if (!(error instanceof CarryonError && /damaged/.test(error.code))) throw error;
   const kind = error.code === "archive_damaged" ? "database" : "source";
-  return { ok: false, problems: [{ kind, message: error.message.replace(/\.$/, "") }], sessions: 0 };
+  return {
+    ok: false,
+    problems: [{ kind, message: error.message.replace(/\.$/, "") }],
+    sessions: 0,
+    isFile: kind === "source",
+  };
 }
 
-/** Forgetting a damaged session would also erase its good copy in a vault. */
-const remedyFor = (machine: Machine): string =>
-  readVaults(machine).length > 0
-    ? `Run \`carryon push\` to save what is undamaged, move ${archivePath(machine)} away, and run \`carryon pull\`.`
-    : "Restore a backup. Or, for an archived session that its agent still has, run `carryon forget ID` and then `carryon sync --again ID`.";
+const REMEDY = "Run `carryon verify --repair`.";
 
-function printVerdict({ ok, problems, sessions, heads = [] }: VerifyReport, machine: Machine): void {
+function printVerdict({ ok, problems, sessions, heads = [], isFile }: Verdict): void {
   for (const { chain, count, head } of heads.filter((each) => each.count > 0)) {
     print(
       `Head of ${chain === 0 ? "the journal" : `reading ${chain}`}, after ${counted(count, "event")}:`,
@@ -60,13 +67,24 @@ function printVerdict({ ok, problems, sessions, heads = [] }: VerifyReport, mach
     );
   for (const { session, message } of problems)
     print(`${paint("red", terminalSafe(session ?? "Damage"))}: ${terminalSafe(message)}.`);
-  print("", prose(`${counted(problems.length, "problem")}. ${remedyFor(machine)}`));
+  print("", prose(`${counted(problems.length, "problem")}. ${isFile ? "" : REMEDY}`.trim()));
 }
 
-export async function run({ args: [reference], options, machine }: CommandInput<object>): Promise<number> {
+interface Options {
+  repair?: boolean;
+}
+
+export async function run({ args: [reference], options, machine }: CommandInput<Options>): Promise<number> {
   const verdict = await withWorkspace(machine, "read", (workspace) => verdictOn(workspace, reference)).catch(asVerdict);
-  if (verdict.unfinishedErasure) warn("A `forget` was interrupted. Run `carryon sync` to overwrite what it left.");
-  if (options.json) printJson({ ...verdict, sessions: undefined, checked: verdict.sessions });
-  else printVerdict(verdict, machine);
+  const { isFile, sessions, ...shown } = verdict;
+  if (options.repair && !verdict.ok && !isFile) return (await import("./verify-repair.ts")).runRepair(machine, options);
+  if (verdict.unfinishedErasure) warn("A `forget` was interrupted. Run `carryon sync` to finish it.");
+  const kept = reference === undefined ? keptReports(archivePath(machine)) : [];
+  if (options.json) printJson({ ...shown, checked: sessions, repair: kept.at(-1) });
+  else {
+    printVerdict(verdict);
+    for (const report of kept) print("", "An earlier repair:", ...repairLines(report), keptLine(report, machine));
+  }
+  if (options.repair && !verdict.ok) warn("Only the archive can be repaired, not another program's file or a bundle.");
   return verdict.ok ? 0 : 1;
 }

@@ -62,9 +62,10 @@ export function defineArchive(program: Command): void {
     examples: [
       ["carryon verify", "everything"],
       ["carryon verify 3f2a", "one session, and print its heads"],
+      ["carryon verify --repair", "and mend what is damaged"],
     ],
     load: () => import("../commands/verify.ts"),
-  });
+  }).option("--repair", "save all that can be read or fetched again into a new archive");
 
   defineCommand(program, {
     usage: "forget [session]",

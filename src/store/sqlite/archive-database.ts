@@ -8,7 +8,7 @@ import { forgettingOn } from "./forgotten-rows.ts";
 import { selectBlock, selectLine } from "./referring-blocks.ts";
 import { columnUpdates, replaceChain, replaceSource } from "./scrub-rows.ts";
 import { searchIndexOn } from "./search-index.ts";
-import { ensureSession, keyOf, type Scope, selectSession, updateListing } from "./session-rows.ts";
+import { emptySession, ensureSession, keyOf, type Scope, selectSession, updateListing } from "./session-rows.ts";
 import { insertSource, selectBlocks, selectSource } from "./source-rows.ts";
 import { selectState, selectStates } from "./state-rows.ts";
 import { syncProgressOn } from "./sync-progress.ts";
@@ -39,6 +39,8 @@ export function archiveOn(scope: Scope, openInMemory: () => ArchiveStore & { sco
         if (line !== "ok") yield String(line);
       const tables = new Set(db.all("PRAGMA foreign_key_check").map(({ table }) => String(table)));
       for (const table of tables) yield `${table} has rows of a session that is missing`;
+      // The last page of a long value can be lost with no trace in the file's structure.
+      if (db.get("SELECT 1 FROM state WHERE NOT json_valid(value)")) yield "a state record is damaged";
     },
 
     sessionIds: () => sessionIds(scope),
@@ -65,6 +67,7 @@ export function archiveOn(scope: Scope, openInMemory: () => ArchiveStore & { sco
 
     createSession: (session) => void ensureSession(scope, session.header.id, session),
     deleteSession: (id) => void deleteSession(scope, id),
+    emptySession: (id) => emptySession(scope, id),
     updateListing: (id, listing) => updateListing(scope, key(id), listing),
     setOrigin: (id, { machine = null, divergedFrom = null }) =>
       void db.run("UPDATE sessions SET machine = ?, diverged_from = ? WHERE key = ?", machine, divergedFrom, key(id)),

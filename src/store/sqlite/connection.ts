@@ -12,6 +12,7 @@ import { formatVersion, MIGRATIONS, migrate } from "./migrations.ts";
 export const IN_MEMORY = ":memory:";
 /** Spills to a file that has no name, so not even a kill leaves it behind. */
 export const TEMPORARY = "";
+export const isFile = (path: string): boolean => path !== IN_MEMORY && path !== TEMPORARY;
 export const PAGE_BYTES = 8192;
 /** With auto_vacuum the file notes each page's parent, by which a repair finds the pages below a lost one. */
 export const FILE_LAYOUT = `PRAGMA page_size = ${PAGE_BYTES}; PRAGMA auto_vacuum = INCREMENTAL`;
@@ -71,12 +72,11 @@ export class Connection {
     this.database = database;
   }
 
-  /** Creates or upgrades the database as needed. */
-  static open(path: string): Connection {
+  /** Creates or upgrades the database as needed, by running `prepare` in a transaction. */
+  static open(path: string, prepare: (database: Database) => unknown = migrate): Connection {
     let connection: Connection | undefined;
     try {
-      const isFile = path !== IN_MEMORY && path !== TEMPORARY;
-      if (isFile) {
+      if (isFile(path)) {
         makeFolder(dirname(path));
         createPrivately(path);
       }
@@ -86,9 +86,9 @@ export class Connection {
       if (version === 0) execWhenUnlocked(database, FILE_LAYOUT);
       database.exec("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON");
       const upgrade = (): void => {
-        if (version < MIGRATIONS.length) opened.transaction(() => migrate(database));
+        if (version < MIGRATIONS.length) opened.transaction(() => prepare(database));
       };
-      if (isFile) withSafeJournal(database, path, version === 0, upgrade);
+      if (isFile(path)) withSafeJournal(database, path, version === 0, upgrade);
       else upgrade();
       return connection;
     } catch (error) {

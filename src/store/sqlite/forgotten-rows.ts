@@ -1,9 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { type ArchiveStore, type Forgetting, type Forgotten, NOTHING_FORGOTTEN } from "../archive.ts";
+import { removeRepairFiles } from "../repair-files.ts";
 import { macOf, fingerprintFinder, fingerprintText, type TextFingerprint } from "../scrub/finders.ts";
 import { Scrubber } from "../scrub/scrubber.ts";
 import type { Commit } from "../store.ts";
 import { dropDeletedWords } from "./search-index.ts";
+import { isFile } from "./connection.ts";
 import type { Scope } from "./session-rows.ts";
 
 const sessionMac = (key: Buffer, id: string): string => macOf(key, `session\0${id}`);
@@ -99,9 +101,11 @@ export function forgettingOn(scope: Scope, openInMemory: () => ArchiveStore & { 
       return macs.filter((mac) => db.run("DELETE FROM forgotten WHERE tenant = ? AND mac = ?", tenant, mac)).length > 0;
     },
     isSweepDue,
+    requireSweep: () => void db.run("UPDATE forgetting SET swept = 0 WHERE tenant = ?", tenant),
     sweep() {
       if (!isSweepDue()) return true;
       const { erasures } = selectForgotten(scope);
+      if (isFile(db.path)) removeRepairFiles(db.path);
       dropDeletedWords(scope);
       // `secure_delete` clears freed pages, but not the copies that moving a row leaves inside a page still in use.
       db.run("VACUUM");

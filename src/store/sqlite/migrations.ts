@@ -1,6 +1,5 @@
 import type { Database } from "../../io/sqlite.ts";
-import { CarryonError } from "../../log/errors.ts";
-import { newerFormat } from "../errors.ts";
+import { newerFormat, notAnArchive } from "../errors.ts";
 import { ARCHIVE_TABLES } from "./archive-tables.ts";
 import { RECOVERY_TABLES } from "./recovery-tables.ts";
 import { SEARCH_TABLES } from "./search-tables.ts";
@@ -140,13 +139,7 @@ export function formatVersion(database: Database, path: string, known = MIGRATIO
   const row = database
     .prepare("SELECT *, EXISTS (SELECT 1 FROM sqlite_master) AS used FROM pragma_application_id, pragma_user_version")
     .get();
-  if (row?.used && row.application_id !== APPLICATION_ID) {
-    throw new CarryonError({
-      code: "not_an_archive",
-      message: `${path} is another program's database. It was not changed.`,
-      remedy: "Move it away, or set CARRYON_HOME to another folder.",
-    });
-  }
+  if (row?.used && row.application_id !== APPLICATION_ID) throw notAnArchive(path);
   const version = Number(row?.user_version);
   if (version > known) throw newerFormat(path, version, known);
   return version;

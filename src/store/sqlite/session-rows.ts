@@ -79,6 +79,20 @@ export function ensureSession(scope: Scope, id: string, session?: NewSession): n
   return Number(row?.key);
 }
 
+const TABLES_TO_EMPTY = `
+  SELECT t.name FROM sqlite_master t JOIN pragma_foreign_key_list(t.name) f
+  WHERE t.type = 'table' AND f."table" = 'sessions' AND t.name NOT IN ('state', 'idempotency_keys', 'artifact_uses')`;
+
+export function emptySession(scope: Scope, id: string): void {
+  const { db } = scope;
+  const record = selectSession(scope, id);
+  if (!record) return;
+  const key = ensureSession(scope, id);
+  for (const { name } of db.all(TABLES_TO_EMPTY)) db.run(`DELETE FROM ${String(name)} WHERE session = ?`, key);
+  const sql = "UPDATE sessions SET version = 0, head = ?, source_version = NULL, name = NULL WHERE key = ?";
+  db.run(sql, firstHead(record.header), key);
+}
+
 export function updateListing({ db }: Scope, key: number, { title, cwd, updatedAt }: Partial<Listing>): void {
   db.run(
     `UPDATE sessions SET title = coalesce(?, title), cwd = coalesce(?, cwd), updated_at = coalesce(?, updated_at)

@@ -17,7 +17,7 @@ export interface SqliteStore extends ArchiveStore {
   readonly scope: Scope;
 }
 
-function storeOn(
+export function storeOn(
   scope: Scope,
   generation = new Generation(scope.db),
   commits = new SharedCommits(scope.db, generation),

@@ -38,6 +38,11 @@ export function vaultRecordsOn(scope: Scope): VaultRecords {
       const sql = "DELETE FROM vault_objects WHERE vault = ? AND name IN (SELECT value FROM json_each(?))";
       db.run(sql, vault, JSON.stringify(names));
     },
+    relist(session) {
+      const sql = `UPDATE vault_objects SET status = 'listed' WHERE status = 'merged'
+                   AND coalesce(session = ?, session NOT IN (SELECT id FROM sessions))`;
+      db.run(sql, session ?? null);
+    },
     hasSuperseded: (vault, session) =>
       !!db.get("SELECT 1 FROM vault_objects WHERE session = ? AND status = 'superseded' AND vault = ?", session, vault),
 
