@@ -16,6 +16,7 @@ const roots = (machine: Machine): string[] => [
     ...[
       ...["Code", "Code - Insiders"].flatMap((product) => editorFolders(machine, product)),
       join(machine.home, ".vscode-server", "data"),
+      ...(machine.env.VSCODE_APPDATA ? [join(machine.env.VSCODE_APPDATA, "Code")] : []),
       ...(machine.env.VSCODE_PORTABLE ? [join(machine.env.VSCODE_PORTABLE, "user-data")] : []),
     ].map((folder) => join(folder, "User")),
   ]),

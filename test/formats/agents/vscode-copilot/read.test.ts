@@ -93,10 +93,12 @@ test("a request with no rounds is read from its display", async () => {
 test.each([
   ["linux", ".config/Code - Insiders/User", "file:///home/dev/caf%C3%A9", "/home/dev/café"],
   ["linux", ".vscode-server/data/User", "vscode-remote://wsl%2Bubuntu/home/dev/shop", "/home/dev/shop"],
+  ["linux", "moved/Code/User", "file:///home/dev/shop", "/home/dev/shop"],
   ["darwin", "Library/Application Support/Code/User", "file:///Users/dev/my%20shop", "/Users/dev/my shop"],
   ["win32", "AppData/Roaming/Code/User", "file:///c%3A/Users/dev/shop", "c:\\Users\\dev\\shop"],
 ])("on %s a chat in %s is found with its project", async (platform, user, folder, cwd) => {
   const machine = { ...tempMachine(), platform };
+  machine.env.VSCODE_APPDATA = `${machine.home}/moved`;
   put(machine, `${ID}.json`, [chat([said("r", "Go")])], user, folder);
   expect((await readOnlySession(vscodeCopilot, machine)).summary.cwd).toBe(cwd);
 });
