@@ -45,22 +45,32 @@ export interface Prepared {
   wasCut: boolean;
 }
 
+const MAX_VALUE_BESIDE_KEY = 300;
+
+const withoutLongValues = (_key: string, value: unknown): unknown =>
+  typeof value === "string" && value.length > MAX_VALUE_BESIDE_KEY ? "" : value;
+
 /** Every string in some turns that a model would read. A call's keys stay beside their values, as a scan needs. */
 export function textsOf(turns: readonly { parts: Part[]; results?: { parts: Part[] }[] }[]): string[] {
   const texts: string[] = [];
+  let longest = 0;
   const collect = (text: string): string => {
+    longest = Math.max(longest, text.length);
     texts.push(text);
     return text;
   };
-  for (const part of turns.flatMap((turn) => [turn, ...(turn.results ?? [])]).flatMap(({ parts }) => parts)) {
-    if (part.type === "text" || part.type === "reasoning") collect(part.text);
-    if (part.type !== "tool-call") continue;
-    mapStrings(part.input, collect);
-    collect(
-      JSON.stringify(part.input, (_key, value: unknown) =>
-        typeof value === "string" && value.length > 300 ? "" : value,
-      ) ?? "",
-    );
+  const add = ({ parts }: { parts: Part[] }): void => {
+    for (const part of parts) {
+      if (part.type === "text" || part.type === "reasoning") texts.push(part.text);
+      if (part.type !== "tool-call") continue;
+      longest = 0;
+      mapStrings(part.input, collect);
+      texts.push(JSON.stringify(part.input, longest > MAX_VALUE_BESIDE_KEY ? withoutLongValues : undefined) ?? "");
+    }
+  };
+  for (const turn of turns) {
+    add(turn);
+    turn.results?.forEach(add);
   }
   return texts;
 }

@@ -2,6 +2,7 @@ import { counted, oneLine } from "../log/text.ts";
 import type { Action } from "../log/types.ts";
 import { type DraftTurn, type DraftUserTurn, draftText, tracesOf, generatedUserTurn } from "./draft.ts";
 import { showCommand } from "./history.ts";
+import type { LedgerItem } from "./ledger.ts";
 
 function labelledList(label: string, values: string[], most: number): string {
   const distinct = [...new Set(values)];
@@ -28,7 +29,8 @@ export function summarizeTurns(turns: DraftTurn[], form: "full" | "brief"): Draf
   const first = turns.find((turn) => turn.origin) ?? turns[0];
   const where = first?.origin ? ` To read on from the first, run: ${showCommand(first.origin)} --follow` : "";
   const lines = [`[${counted(turns.length, "step")} cut.${where} ]`, ...(form === "full" ? details(turns) : [])];
-  const items = turns.flatMap((turn) => tracesOf(turn).flatMap((trace) => trace.items));
+  const items: LedgerItem[] = [];
+  for (const turn of turns) for (const trace of tracesOf(turn)) for (const item of trace.items) items.push(item);
   const trace = { items, fate: "shortened", reason: "old turns were digested to fit the target's window" } as const;
   return generatedUserTurn(first?.at ?? "", [draftText(lines.filter(Boolean).join("\n"), trace)], first?.origin);
 }

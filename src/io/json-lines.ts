@@ -3,7 +3,7 @@ import { isObject, type JsonObject, MAX_NESTING, nestsDeeperThan, tryParse } fro
 import type { Damage } from "../log/reading.ts";
 import type { SourceFile } from "../log/source.ts";
 import { jsonItemsSync } from "./json-items.ts";
-import { linesOf, utf8Chunks, wholeText } from "./lines.ts";
+import { LINE_FEED, linesOf, utf8Chunks, wholeText } from "./lines.ts";
 import { readRange } from "./read-files.ts";
 
 export { MAX_NESTING };
@@ -66,12 +66,16 @@ function salvage(line: string, report: (detail: string) => void): JsonObject[] {
 /** How a file starts whose records were saved as one list, as `jq -s` does. */
 export const LIST_OF_RECORDS = /^\s*\[\s*\{/;
 
+function* copies(chunks: Iterable<Buffer>): Generator<Buffer> {
+  for (const chunk of chunks) yield Buffer.from(chunk);
+}
+
 /** The text of each record: a line, or an item of the file's one list. The file is read only once. */
 function* recordTexts(
   { path, chunks }: Pick<SourceFile, "path" | "chunks">,
   report: (detail: string) => void,
 ): Generator<string> {
-  const rest = utf8Chunks(chunks(), path);
+  const rest = utf8Chunks(chunks("reuse"), path);
   try {
     const first = rest.next();
     if (first.done) return;
@@ -84,7 +88,7 @@ function* recordTexts(
       return;
     }
     try {
-      for (const item of jsonItemsSync(path, all())) yield item.toString();
+      for (const item of jsonItemsSync(path, copies(all()))) yield item.toString();
     } catch (error) {
       if (!(error instanceof CarryonError) || error.code !== "damaged_file") throw error;
       report("the list of records is cut short or damaged after this item");
@@ -135,6 +139,18 @@ export function recordsBetween(path: string, start: number, end: number): JsonOb
     if (isObject(value)) records.push(value);
   }
   return records;
+}
+
+/** The same, last first. Each is parsed only when it is asked for. */
+export function* recordsBackwards(path: string, start: number, end: number): Generator<JsonObject> {
+  const bytes = Buffer.concat([...utf8Chunks(readRange(path, Math.max(0, start), end), path)]);
+  for (let lineEnd = bytes.length; lineEnd > 0; ) {
+    const lineFeed = bytes.lastIndexOf(LINE_FEED, lineEnd - 1);
+    // An empty line would cost an exception.
+    const value = lineEnd - lineFeed > 2 ? tryParse(bytes.toString("utf8", lineFeed + 1, lineEnd)) : undefined;
+    if (isObject(value)) yield value;
+    lineEnd = lineFeed;
+  }
 }
 
 /** A file whose records were saved as one list, as lines again. Any other file is returned as it is. */

@@ -1,10 +1,11 @@
+import { isAscii, isUtf8, transcode } from "node:buffer";
 import { CarryonError } from "../log/errors.ts";
 import type { SourceFile } from "../log/source.ts";
 
 /** Below V8's longest string, and far above any record that an agent writes. */
 export const MAX_LINE_BYTES = 256 * 1024 * 1024;
 
-const LINE_FEED = 0x0a;
+export const LINE_FEED = 0x0a;
 
 const view = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
 
@@ -23,7 +24,7 @@ export function* utf8Chunks(chunks: Iterable<Uint8Array>, path = "The file"): Ge
     let chunk = view(piece);
     if (opening) {
       chunk = opening.length > 0 ? Buffer.concat([opening, chunk]) : chunk;
-      opening = chunk.length < 4 ? chunk : undefined;
+      opening = chunk.length < 4 ? Buffer.from(chunk) : undefined;
       if (opening) continue;
       if (/^([\s -~]\0){2}|^(\0[\s -~]){2}/.test(chunk.toString("latin1", 0, 4))) {
         const message = `${path} looks like UTF-16 with no byte-order mark (BOM).`;
@@ -45,14 +46,21 @@ export function tooLong(path: string, what: string): CarryonError {
   });
 }
 
+/** V8 decodes slowly after the first byte that is not ASCII. In a long line, going by way of UTF-16 saves a third. */
+function decodeLine(chunk: Buffer, start: number, end: number): string {
+  const line = end - start > 1500 ? chunk.subarray(start, end) : undefined;
+  const isQuicker = line && line.length <= 2 ** 18 && !isAscii(line) && isUtf8(line);
+  return isQuicker ? transcode(line, "utf8", "utf16le").toString("utf16le") : chunk.toString("utf8", start, end);
+}
+
 /** Splits at line feeds only: U+2028 and its kin are legal inside JSON strings. */
 export function* linesOf(file: Pick<SourceFile, "path" | "chunks">): Generator<string> {
   let pending: Buffer[] = [];
   let pendingBytes = 0;
-  for (const chunk of utf8Chunks(file.chunks(), file.path)) {
+  for (const chunk of utf8Chunks(file.chunks("reuse"), file.path)) {
     let start = 0;
     for (let end = chunk.indexOf(LINE_FEED); end !== -1; end = chunk.indexOf(LINE_FEED, start)) {
-      if (pending.length === 0) yield chunk.toString("utf8", start, end);
+      if (pending.length === 0) yield decodeLine(chunk, start, end);
       else {
         const line = Buffer.concat([...pending, chunk.subarray(0, end)]).toString();
         pending = [];
@@ -61,7 +69,7 @@ export function* linesOf(file: Pick<SourceFile, "path" | "chunks">): Generator<s
       }
       start = end + 1;
     }
-    if (start < chunk.length) pending.push(chunk.subarray(start));
+    if (start < chunk.length) pending.push(Buffer.from(chunk.subarray(start)));
     pendingBytes += chunk.length - start;
     if (pendingBytes > MAX_LINE_BYTES) throw tooLong(file.path, "a line");
   }

@@ -34,13 +34,16 @@ export function filesUnder(folder: string): string[] {
   });
 }
 
-export function* readRange(path: string, start: number, end: number): Generator<Buffer> {
+/** With `"reuse"`, each chunk overwrites the one before. Reading into new memory takes several times as long. */
+export function* readRange(path: string, start: number, end: number, memory?: "reuse"): Generator<Buffer> {
   let descriptor: number | undefined;
+  let chunk: Buffer | undefined;
   try {
     descriptor = openSync(path, "r");
     for (let position = start; position < end; ) {
-      const chunk = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, end - position));
-      const length = readSync(descriptor, chunk, 0, chunk.length, position);
+      const wanted = Math.min(CHUNK_BYTES, end - position);
+      if (!chunk || !memory) chunk = Buffer.allocUnsafe(wanted);
+      const length = readSync(descriptor, chunk, 0, wanted, position);
       if (length === 0) return;
       position += length;
       yield chunk.subarray(0, length);
@@ -70,6 +73,11 @@ export function checkSessionSize(path: string, size: number): void {
   });
 }
 
+const locations = new WeakMap<SourceFile, string>();
+
+/** The path of a file that `diskFile` made. A copy of it has none, since its bytes may be others. */
+export const locationOf = (file: SourceFile): string | undefined => locations.get(file);
+
 /** With an agent's `root`, the file is part of a session, and is refused at once if it is past their limit. */
 export function diskFile(path: string, root?: string): SourceFile {
   let stats: Stats;
@@ -84,7 +92,10 @@ export function diskFile(path: string, root?: string): SourceFile {
   }
   const { size, mtimeMs } = stats;
   if (root !== undefined) checkSessionSize(path, size);
-  return { path: nameUnder(root, path), size, mtimeMs, chunks: () => readRange(path, 0, size) };
+  const chunks = (memory?: "reuse"): Iterable<Buffer> => readRange(path, 0, size, memory);
+  const file = { path: nameUnder(root, path), size, mtimeMs, chunks };
+  locations.set(file, path);
+  return file;
 }
 
 /** A small text file such as an agent's settings, without its BOM. Undefined when it cannot be read. */

@@ -6,8 +6,8 @@ export interface SourceFile {
   mtimeMs: number;
   /** Made from what the agent keeps elsewhere, such as a session's folder. It is not on disk. */
   isDerived?: true;
-  /** The bytes in order. Each call starts again. */
-  chunks(): Iterable<Uint8Array>;
+  /** The bytes in order. Each call starts again. With `"reuse"`, a chunk may be overwritten by the next. */
+  chunks(memory?: "reuse"): Iterable<Uint8Array>;
 }
 
 /** Everything that a reader needs, on disk or in the archive alike. The first file is the session's own. */

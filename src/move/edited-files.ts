@@ -27,9 +27,11 @@ function checkOf({ entry, call, result: answer }: ToolUse, path: string, isOnlyP
   const change = agentNamed(entry.format)?.tools.toPortable(call);
   if (change?.kind === "write") return (text) => text === squeezed(change.content);
   if (change?.kind === "edit") {
-    const [before, after] = [squeezed(change.before), squeezed(change.after)];
-    const onlyRemoved = before !== after && before.includes(after);
-    return (text) => text.includes(after) && !(onlyRemoved && text.includes(before));
+    return (text) => {
+      const [before, after] = [squeezed(change.before), squeezed(change.after)];
+      const onlyRemoved = before !== after && before.includes(after);
+      return text.includes(after) && !(onlyRemoved && text.includes(before));
+    };
   }
   const diff = (answer?.event.diff ?? "").split(/^(?=--- .*\n\+\+\+ )/m).find((section) => {
     const name = /^\+\+\+ (.*)/m.exec(section)?.[1];
@@ -45,7 +47,8 @@ export function filesThatDiffer(
   cwd: string,
   except?: Set<string>,
 ): string[] {
-  const checks = new Map<string, Check | undefined>();
+  const checks = new Map<string, () => Check | undefined>();
+  const places = new Map<string, string | undefined>();
   for (const step of toolUsesOf(branch)) {
     if (!step.result || hasFailed(step)) continue;
     // What a command made of a file is not recorded.
@@ -54,11 +57,13 @@ export function filesThatDiffer(
     }
     const paths = step.call.actions.filter(isEdit).flatMap((action) => action.paths ?? []);
     for (const recorded of paths) {
-      const path = relocated(recorded, oldFolders, cwd);
-      if (path) checks.set(path, checkOf(step, recorded, paths.length === 1));
+      const path = places.get(recorded) ?? relocated(recorded, oldFolders, cwd);
+      places.set(recorded, path);
+      if (path) checks.set(path, () => checkOf(step, recorded, paths.length === 1));
     }
   }
-  return [...checks].flatMap(([path, check]) => {
+  return [...checks].flatMap(([path, lastCheck]) => {
+    const check = lastCheck();
     if (!check || except?.has(path)) return [];
     const stats = statOf(path);
     if (!stats?.isFile()) return `${relative(cwd, path)} (missing)`;

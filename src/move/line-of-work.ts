@@ -63,10 +63,11 @@ export async function lineOfWork(
 ): Promise<LineOfWork> {
   const own = ownHistory(session, options);
   const { arrival } = session;
-  const copies: Copies = new Map(arrival?.copies);
+  if (!arrival?.leaf || visited.includes(arrival.session)) return own;
+  const copies: Copies = new Map(arrival.copies);
   const live = new Set(own.branch.map((entry) => entry.event.id));
   // Without its originals, as after `forget` or on another machine, a copy is the best that there is.
-  if (!arrival?.leaf || visited.includes(arrival.session) || ![...copies.keys()].some((id) => live.has(id))) return own;
+  if (![...copies.keys()].some((id) => live.has(id))) return own;
   const { leaf } = arrival;
   const source = await loadMoveSource(store, session, arrival);
   if (!source) return own;

@@ -14,6 +14,7 @@ import { oneLine, textPart } from "../log/text.ts";
 import type { LedgerLine } from "../log/types.ts";
 import type { LoadedSession } from "../sessions/load.ts";
 import { titleOfReader } from "../sessions/readers.ts";
+import { prepareToSave } from "../sessions/save-source.ts";
 import type { Workspace } from "../sessions/workspace.ts";
 import { type Arrival, arrivalNote } from "./arrival-note.ts";
 import { assumedWindow } from "./assumed-window.ts";
@@ -44,6 +45,8 @@ export interface MoveOptions extends SecretOptions {
   keepsSeals?: boolean;
   /** The source was seen to stop at a usage limit, which its log may not say. */
   isStopped?: boolean;
+  /** The plan will only be shown. */
+  dryRun?: boolean;
 }
 
 /** A move that is ready in memory. Nothing has been written. */
@@ -130,6 +133,7 @@ export async function planMove(workspace: Workspace, source: LoadedSession, opti
   const { info } = source;
   checkStore(target, machine);
   const { cwd, modelSettings, budget } = await destinationOf(workspace, source, options);
+  if (!options.dryRun) await prepareToSave(store, source);
   const now = machine.now();
   const fork = options.at === undefined ? undefined : forkPoint(source, options.at);
   const line = await lineOfWork(store, source, { leaf: fork });

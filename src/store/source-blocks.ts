@@ -39,6 +39,7 @@ export interface PackResult {
 export async function startPacking(
   { format, files }: Source,
   earlier: PackedFile[] = [],
+  pack = compressAsync,
 ): Promise<PackResult & { done: Promise<unknown> }> {
   const known = new Set(earlier.flatMap((file) => file.blocks));
   const unmatched = new Map(earlier.map((file) => [file.path, file]));
@@ -57,7 +58,7 @@ export async function startPacking(
       packed.size += block.length;
       if (known.has(hash)) continue;
       known.add(hash);
-      jobs.push(compressAsync(block).then((data) => source.blocks.set(hash, data)));
+      jobs.push(pack(block).then((data) => source.blocks.set(hash, data)));
       if (jobs.length >= IN_FLIGHT) await jobs.shift();
     }
     if (before?.blocks.length === matching) unmatched.delete(file.path);
@@ -66,8 +67,8 @@ export async function startPacking(
   return { source, onlyGrew: unmatched.size === 0, done: Promise.all(jobs) };
 }
 
-export async function packSource(source: Source, earlier?: PackedFile[]): Promise<PackResult> {
-  const { done, ...result } = await startPacking(source, earlier);
+export async function packSource(...args: Parameters<typeof startPacking>): Promise<PackResult> {
+  const { done, ...result } = await startPacking(...args);
   await done;
   return result;
 }

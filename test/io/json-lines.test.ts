@@ -1,7 +1,11 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { jsonRecords, MAX_NESTING } from "../../src/io/json-lines.ts";
-import { MAX_LINE_BYTES } from "../../src/io/lines.ts";
+import { textsAround } from "../../src/formats/agents/common/scan.ts";
+import { jsonRecords, MAX_NESTING, recordsBackwards, recordsBetween } from "../../src/io/json-lines.ts";
+import { linesOf, MAX_LINE_BYTES } from "../../src/io/lines.ts";
+import { tempFolder } from "../support/home.ts";
 
 function read(content: string | Buffer, chunkSize = Infinity) {
   const bytes = Buffer.from(content);
@@ -72,4 +76,47 @@ test("a line past the limit is refused before it is held whole", () => {
   }
   expect(() => [...jsonRecords({ path: "f", chunks })]).toThrow(/more than 256 MB/);
   expect(served).toBeLessThanOrEqual(MAX_LINE_BYTES);
+});
+
+/** Chunks of this size, each written over the one before. */
+function* overwriting(bytes: Buffer, size: number) {
+  const memory = Buffer.alloc(size);
+  for (let at = 0; at < bytes.length; at += size) yield memory.subarray(0, bytes.copy(memory.fill(0), 0, at));
+}
+
+test("chunks that reuse their memory give the same records and mentions", () => {
+  const records = fc.array(fc.record({ said: fc.string({ unit: "grapheme" }) }), { minLength: 1 });
+  const property = fc.property(records, fc.integer({ min: 1, max: 40 }), fc.boolean(), (values, size, isList) => {
+    const bytes = Buffer.from(isList ? JSON.stringify(values) : values.map((each) => JSON.stringify(each)).join("\n"));
+    const read = jsonRecords({ path: "a", chunks: () => overwriting(bytes, size) });
+    expect(Array.from(read, ({ value }) => value)).toEqual(values);
+    const fresh = Array.from(overwriting(bytes, size), (chunk) => Buffer.from(chunk));
+    expect([...textsAround(overwriting(bytes, size), ["said"], 3, 3)]).toEqual([...textsAround(fresh, ["said"], 3, 3)]);
+  });
+  fc.assert(property, { seed: 1 });
+});
+
+test("a long line decodes as a short one does, whatever bytes it holds", () => {
+  const text = fc.oneof(fc.string({ unit: "binary" }), fc.constantFrom("\ufeff", "\0", "\uffff", "é"));
+  const piece = fc.oneof(
+    text.map((each) => Buffer.from(each)),
+    fc.uint8Array(),
+  );
+  const property = fc.property(piece, piece, (start, end) => {
+    const bytes = Buffer.concat([Buffer.from("first\n"), start, Buffer.alloc(1600, "x"), end, Buffer.from("\n")]);
+    expect([...linesOf({ path: "a", chunks: () => [bytes] }), ""]).toEqual(bytes.toString().split("\n"));
+  });
+  fc.assert(property, { seed: 1, numRuns: 300 });
+});
+
+test("reading any range backwards gives its records in reverse", () => {
+  const path = join(tempFolder(), "a.jsonl");
+  const bytes = Buffer.from('\ufeff{"a":1}\r\n\n{}\n{"b":"é"}\n7\n{"torn":\n{"c":{}}');
+  writeFileSync(path, bytes);
+  expect([...recordsBackwards(path, -9, bytes.length)]).toEqual([{ c: {} }, { b: "é" }, {}, { a: 1 }]);
+  for (let start = 0; start <= bytes.length; start++) {
+    for (let end = start; end <= bytes.length; end++) {
+      expect([...recordsBackwards(path, start, end)].reverse()).toEqual(recordsBetween(path, start, end));
+    }
+  }
 });

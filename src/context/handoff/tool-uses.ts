@@ -18,16 +18,15 @@ export function toolUsesOf(entries: HistoryEntry[]): ToolUse[] {
   const open = new Map<string, ToolUse>();
   for (const [index, entry] of entries.entries()) {
     const { session, event } = entry;
-    const key = (callId: string): string => `${session}/${event.thread}/${callId}`;
     if (event.type === "tool-result") {
-      const use = open.get(key(event.callId));
-      if (use) Object.assign(use, { end: index, result: entry });
+      const use = open.get(`${session}/${event.thread}/${event.callId}`);
+      if (use) [use.end, use.result] = [index, entry as ToolUse["result"]];
     }
     if (event.type !== "message") continue;
     for (const call of event.parts.filter((part) => part.type === "tool-call")) {
-      const use = { entry, call, start: index, end: index };
+      const use = { entry, call, start: index, end: index, result: undefined };
       uses.push(use);
-      open.set(key(call.id), use);
+      open.set(`${session}/${event.thread}/${call.id}`, use);
     }
   }
   return uses;

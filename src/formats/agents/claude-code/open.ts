@@ -1,6 +1,6 @@
 import { dirname, join, posix, resolve } from "node:path";
 import type { Machine } from "../../../io/machine.ts";
-import { diskFile, filesUnder } from "../../../io/read-files.ts";
+import { diskFile, entriesOf, filesUnder, statOf } from "../../../io/read-files.ts";
 import type { Source, SourceFile } from "../../../log/source.ts";
 import { readEnds } from "../common/file-ends.ts";
 import { fileNameOf, liesIn } from "../common/file-store.ts";
@@ -13,20 +13,31 @@ import { Summarizer } from "./summary.ts";
 const SIDE_FOLDERS = ["subagents", "tool-results"];
 const SAFE_NAME = /^[\w-]+$/;
 
-/** A fork's copied results still point into its parent's folder. Only the names are taken from the file. */
-function* inheritedOutputs(file: SourceFile, project: string): Generator<string> {
-  for (const text of textsAround(file.chunks(), ["tool-results"], 200, 200)) {
-    for (const [, session, name] of text.matchAll(/[/\\]([\da-f-]{36})[/\\]+tool-results[/\\]+([\w-]+\.\w+)/g)) {
-      if (session && name) yield join(project, session, "tool-results", name);
-    }
-  }
+/** Below this, searching a file costs less than listing a crowded project. */
+const LARGE_BYTES = 4 * 2 ** 20;
+
+/** What to search a file for. Each word starts with a rare byte, which is quicker. */
+function wordsFor(file: SourceFile, project: string): string[] {
+  const names = file.size < LARGE_BYTES ? undefined : entriesOf(project).map(({ name }) => name);
+  const hasOutputs = names?.some((name) => name.length === 36 && statOf(join(project, name, "tool-results"))) ?? true;
+  const hasSubagents = names?.some((name) => name.startsWith("agent-")) ?? true;
+  return [...(hasOutputs ? ["-results"] : []), ...(hasSubagents ? ["gentId"] : [])];
 }
 
-/** Versions 2.0 kept the sub-agents of all sessions side by side in the project's folder. */
-function* siblingSubagents(file: SourceFile, project: string): Generator<string> {
-  for (const text of textsAround(file.chunks(), ['"agentId"'], 0, 200)) {
-    for (const [, id] of text.matchAll(/"agentId":\s*"([\w-]+)"/g)) yield join(project, `agent-${id}.jsonl`);
+/** Only the names are taken from the file. */
+function mentionedFiles(file: SourceFile, project: string): string[] {
+  const words = wordsFor(file, project);
+  if (words.length === 0) return [];
+  const [outputs, subagents]: [string[], string[]] = [[], []];
+  for (const text of textsAround(file.chunks("reuse"), words, 200, 200)) {
+    // A fork's copied results still point into its parent's folder.
+    for (const [, session, name] of text.matchAll(/[/\\]([\da-f-]{36})[/\\]+tool-results[/\\]+([\w-]+\.\w+)/g)) {
+      if (session && name) outputs.push(join(project, session, "tool-results", name));
+    }
+    // Versions 2.0 kept the sub-agents of all sessions side by side in the project's folder.
+    for (const [, id] of text.matchAll(/"agentId":\s*"([\w-]+)"/g)) subagents.push(join(project, `agent-${id}.jsonl`));
   }
+  return [...outputs, ...subagents];
 }
 
 export function open(place: { path: string; nativeId?: string }, machine: Machine): Source {
@@ -38,8 +49,7 @@ export function open(place: { path: string; nativeId?: string }, machine: Machin
   const ownFolders = [stemOf(path), ...(SAFE_NAME.test(recordedId) ? [recordedId] : [])];
   const candidates = new Set([
     ...ownFolders.flatMap((own) => SIDE_FOLDERS.flatMap((side) => filesUnder(join(project, own, side)))),
-    ...inheritedOutputs(main, project),
-    ...siblingSubagents(main, project),
+    ...mentionedFiles(main, project),
   ]);
   const sideFiles = [...candidates].filter((side) => side !== path && liesIn(project, side));
   return { format: NAME, files: [main, ...sideFiles.map((side) => diskFile(side, store))] };

@@ -25,14 +25,15 @@ export function* textsAround(
         yield bytes.toString("utf8", Math.max(0, at - before), at + word.length + after);
       }
     }
-    carried = (chunk.length < overlap ? seam : chunk).subarray(-overlap);
+    // A copy, so that the chunks may reuse their memory.
+    carried = Buffer.from((chunk.length < overlap ? seam : chunk).subarray(-overlap));
   }
 }
 
 /** The values of a JSON key wherever it occurs in a file, if they are strings of up to 4 KB. */
 export function stringsUnderKey(file: SourceFile, key: string): Set<string> {
   const values = new Set<string>();
-  for (const text of textsAround(file.chunks(), [`"${key}"`], 0, 4096)) {
+  for (const text of textsAround(file.chunks("reuse"), [`"${key}"`], 0, 4096)) {
     const value = asString(tryParse(/^"[^"]*"\s*:\s*("(?:[^"\\]|\\.)*")/.exec(text)?.[1] ?? ""));
     if (value) values.add(value);
   }
