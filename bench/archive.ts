@@ -103,6 +103,27 @@ function measureReal(sessions: number, withImages: boolean) {
   rmSync(home, { recursive: true });
 }
 
+function measureRealLookups(sessions: number) {
+  if (!hasRealSessions) return console.log("real sessions: skipped, because ../shared/corpus is absent");
+  const home = newHome();
+  writeRealSessions(home, sessions);
+  const command = (...args: string[]) => timeNode([CLI, ...args], home);
+  const [bareBefore, unsynced] = interleaved(5, bareNode, () => command("list"));
+  reportRatio(`list of ${sessions} real sessions before any sync`, unsynced, "node -e 0", bareBefore);
+  command("sync");
+  const [bare, list, rare, common] = interleaved(
+    15,
+    bareNode,
+    () => command("list"),
+    () => command("search", "xdist"),
+    () => command("search", "error"),
+  );
+  reportRatio("  list after it", list, "node -e 0", bare, 2.5);
+  reportRatio("  search for a rare word", rare, "node -e 0", bare, 3);
+  reportRatio("  search for a common word", common, "node -e 0", bare, 3);
+  rmSync(home, { recursive: true });
+}
+
 function measureFolders() {
   const [one, hundred] = [1, 100].map((folders) => {
     const home = newHome();
@@ -144,6 +165,7 @@ const PARTS = {
   large: () => measureGenerated("1 GB in 2,000 sessions", 1e9, 2000, 0.7),
   real: () => measureReal(532, true),
   text: () => measureReal(880, false),
+  lookups: () => measureRealLookups(273),
   folders: measureFolders,
   turn: measureTurn,
 };

@@ -20,7 +20,7 @@ const DEFERRED_BUILTINS = ["child_process", "fs/promises", "querystring", "timer
 /** Each holds its files with all that they import, less what an earlier one holds. The rest is split by its users. */
 const SHARED_CHUNKS = {
   start: /src[\\/]cli[\\/]program\.ts$/,
-  sessions: /src[\\/]sessions[\\/](workspace|project|record-repositories)\.ts$/,
+  sessions: /src[\\/](cli[\\/]commands[\\/]list|sessions[\\/]record-repositories)\.ts$/,
   move: /src[\\/]move[\\/](plan|execute)\.ts$/,
 };
 
@@ -29,13 +29,14 @@ const deferred = new Set([
   ...DEFERRED_BUILTINS.map((name) => `node:${name}`),
 ]);
 
-/** An import becomes a variable whose properties are read where they are used. The first read now loads the module. */
+/** An import becomes a variable whose properties are read where they are used. Now the first read loads the module. */
 const deferImports = (code) =>
-  code.replace(/^\t?(?:const|let) ([\w$]+) = require\("([^"]+)"\);$/gm, (line, variable, name) =>
-    deferred.has(name)
-      ? `let ${variable} = new Proxy({}, { get: (_, key) => (${variable} = require("${name}"))[key] });`
-      : line,
+  code.replace(/(?<== )require\("([^"]+)"\)(?=[,;])/g, (call, name) =>
+    deferred.has(name) ? `new Proxy({}, { get: (_, key) => ${call}[key] })` : call,
   );
+
+/** To resolve a name from `imports` in package.json, Node first loads its whole ES module loader. */
+const withSqlitePath = (code) => code.replace('"#sqlite"', '"./sqlite/lib/index.cjs"');
 
 /** The launcher reads a chunk a byte a character, which is quickest. */
 const asAscii = (code) =>
@@ -50,7 +51,7 @@ export async function buildCommandLine(root, outdir, { version, external }) {
     resolve: { mainFields: ["module", "main"] },
     external: (name) => external.some((each) => name === each || name.startsWith(`${each}/`)),
     transform: { target: "node20.19", define: { "import.meta.url": "__programUrl" } },
-    plugins: [{ name: "defer-imports", renderChunk: deferImports }],
+    plugins: [{ name: "quick-imports", renderChunk: (code) => withSqlitePath(deferImports(code)) }],
     logLevel: "warn",
     output: {
       dir: join(outdir, "cli"),

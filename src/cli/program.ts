@@ -26,8 +26,8 @@ const GROUPS = [
   defineSetup,
 ];
 
-/** `targets` are the agents that the help of `continue` lists. */
-export function createProgram(targets: string[] = []): Command {
+/** `targets` are the agents that the help of `continue` lists. No group after that of `wanted` is defined. */
+export function createProgram(targets: string[] = [], wanted?: string): Command {
   const program: Command = new Command("carryon")
     .description("Continue an AI session in another agent or on another model.\nWith no command, choose from a list.")
     .version(manifest.version, "-V, --version", "print the version")
@@ -43,7 +43,9 @@ export function createProgram(targets: string[] = []): Command {
       const manual = fileURLToPath(new URL("../README.md", import.meta.url));
       return `\nStart with \`carryon continue --in codex\`. Each command has --help and examples.\nThe manual: ${manual}`;
     });
-  for (const defineGroup of GROUPS) defineGroup(program, targets);
+  for (const defineGroup of GROUPS) {
+    if (!program.commands.some((command) => command.name() === wanted)) defineGroup(program, targets);
+  }
   return program.helpCommand("help [command]", "Print a command's help");
 }
 
@@ -58,7 +60,7 @@ export async function runProgram(args: string[]): Promise<void> {
   const targets = args.includes("continue")
     ? (await import("./agent-names.ts")).DESTINATIONS.map(({ name }) => name)
     : [];
-  const program = createProgram(targets);
+  const program = createProgram(targets, first);
   // What the scripts of `carryon completion` call. Its words are a line that is still being typed, so none is parsed.
   if (first === "__complete")
     return (await import("./completion/complete.ts")).printCompletions(program, args.slice(1), thisMachine());

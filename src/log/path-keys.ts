@@ -11,9 +11,14 @@ const WSL_DRIVE = /^\/mnt\/[a-z](\/|$)/;
 /** By its shape, so that a path from another machine is recognised too. */
 export const isWindowsPath = (path: string): boolean => WINDOWS_PATH.test(path);
 
+/** Most paths need no change, and a list compares thousands. */
+const NOT_PLAIN = /^$|\/\/|(?:^|\/)\.\.?(?:\/|$)|\/$/;
+
 /** With `/`, and without `\\?\`, `.`, `..` or a separator at the end. Its letters stay as they are. */
 export function plainPath(path: string, platform: Platform = process.platform): string {
-  if (platform !== "win32" && !isWindowsPath(path)) return posix.normalize(path).replace(/(?<=.)\/$/, "");
+  if (platform !== "win32" && !isWindowsPath(path)) {
+    return NOT_PLAIN.test(path) ? posix.normalize(path).replace(/(?<=.)\/$/, "") : path;
+  }
   const slashed = path.replaceAll("\\", "/").replace(/^\/\/[?.]\/(UNC\/)?/i, (_all, share) => (share ? "//" : ""));
   const [start = ""] = /^([A-Za-z]:|\/(?=\/))/.exec(slashed) ?? [];
   return start + posix.normalize(slashed.slice(start.length) || "/").replace(/(?<=.)\/$/, "");
@@ -26,14 +31,15 @@ export function pathKey(path: string, platform: Platform = process.platform): st
   return platform === "win32" || isWindowsPath(path) || WSL_DRIVE.test(plain) ? plain.toLowerCase() : plain;
 }
 
-/** The rest of `path` after `folder`, with `/`: empty for the folder itself, undefined outside it. Follows no link. */
-export function pathInside(folder: string, path: string, platform?: Platform): string | undefined {
-  const [start, key] = [pathKey(folder, platform).replace(/\/$/, ""), pathKey(path, platform)];
-  if (key !== start && !key.startsWith(`${start}/`)) return undefined;
-  // By segments, since folding a letter's case or form can change its length.
-  return plainPath(path, platform).split("/").slice(start.split("/").length).join("/");
-}
+const startOf = (folder: string, platform?: Platform): string => pathKey(folder, platform).replace(/\/$/, "");
 
 /** A folder is inside itself. Follows no link. */
 export const isInside = (folder: string, path: string, platform?: Platform): boolean =>
-  pathInside(folder, path, platform) !== undefined;
+  `${pathKey(path, platform)}/`.startsWith(`${startOf(folder, platform)}/`);
+
+/** The rest of `path` after `folder`, with `/`: empty for the folder itself, undefined outside it. Follows no link. */
+export function pathInside(folder: string, path: string, platform?: Platform): string | undefined {
+  if (!isInside(folder, path, platform)) return undefined;
+  // By segments, since folding a letter's case or form can change its length.
+  return plainPath(path, platform).split("/").slice(startOf(folder, platform).split("/").length).join("/");
+}

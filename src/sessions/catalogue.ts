@@ -52,7 +52,7 @@ export function liveSessions(machine: Machine, warn: Warn = () => {}, agents = A
     try {
       for (const found of agent.find(machine)) {
         const id = sessionIdFor(agent.name, found.nativeId);
-        if (found.updatedMs >= (sessions.get(id)?.updatedMs ?? 0)) sessions.set(id, { ...found, agent });
+        if (found.updatedMs >= (sessions.get(id)?.updatedMs ?? 0)) sessions.set(id, Object.assign(found, { agent }));
       }
     } catch (error) {
       warn(`${agent.title}'s sessions were left out: ${messageOf(error)}`, agent);
@@ -68,7 +68,7 @@ export function joinSessionRefs(live: Iterable<[string, LiveSession]>, records: 
   const candidates = new Map<string, SessionRef>(
     records.map((record) => [record.header.id, { id: record.header.id, record }]),
   );
-  for (const [id, session] of live) candidates.set(id, { ...candidates.get(id), id, live: session });
+  for (const [id, session] of live) candidates.set(id, { id, live: session, record: candidates.get(id)?.record });
   const timed = [...candidates.values()].map((candidate) => ({ candidate, time: changedMs(candidate) }));
   return timed.sort((a, b) => b.time - a.time).map(({ candidate }) => candidate);
 }
@@ -104,28 +104,37 @@ export const infoOfRecord = ({
 /** The longest limits last a week. Older sessions are not looked into, which keeps a long list quick. */
 const LIMIT_SHOWN_MS = 8 * 24 * 3_600_000;
 
-function limitOf(live: LiveSession, now: Date): Pick<SessionInfo, "limit"> {
-  const state = now.getTime() - live.updatedMs < LIMIT_SHOWN_MS ? live.agent.turnState?.(live) : undefined;
-  return state?.is === "limited" ? { limit: state.limit } : {};
+/** Sets the time of a session that is with its agent, and the limit that it stopped at. */
+function withActivity(info: SessionInfo, live: LiveSession, activeMs: number, nowMs: number): SessionInfo {
+  // A time in the future comes from a wrong clock, and would keep the session on top.
+  const ms = activeMs > nowMs ? live.updatedMs : activeMs;
+  info.updatedAt = new Date(ms).toISOString();
+  const state = nowMs - ms < LIMIT_SHOWN_MS ? live.agent.turnState?.(live) : undefined;
+  if (state?.is === "limited") info.limit = state.limit;
+  return info;
 }
+
+/** Includes the reader's version, because a newer reader may find a session in a file that was skipped. */
+export const skipFingerprint = (fingerprint: string, readerVersion: number): string =>
+  `${readerVersion} ${fingerprint}`;
 
 /** Undefined for a file that holds no conversation of its own. */
 export async function describe({ machine, store }: Workspace, candidate: SessionRef): Promise<SessionInfo | undefined> {
   const { id, live, record } = candidate;
   if (!live) return record && infoOfRecord(record);
-  // A time in the future comes from a wrong clock, and would keep the session on top.
-  const timeOf = (ms: number): string => new Date(ms > machine.now().getTime() ? live.updatedMs : ms).toISOString();
+  const nowMs = machine.now().getTime();
   if (record?.source?.fingerprint === live.fingerprint) {
+    const storedMs = Date.parse(record.updatedAt);
     // Older archives hold the file's time.
-    const isFileTime = record.updatedAt === new Date(live.updatedMs).toISOString();
-    const activeMs = isFileTime ? activityMsFromTail(live.agent, live, record.header) : Date.parse(record.updatedAt);
-    return { ...infoOfRecord(record), updatedAt: timeOf(activeMs), ...limitOf(live, machine.now()) };
+    const isFileTime = storedMs === Math.trunc(live.updatedMs);
+    const activeMs = isFileTime ? activityMsFromTail(live.agent, live, record.header) : storedMs;
+    return withActivity(infoOfRecord(record), live, activeMs, nowMs);
   }
   const summary = live.agent.summarize(live, machine);
   if (!summary) return record && infoOfRecord(record);
   live.git = summary.git ?? {};
   const { title = "", cwd = null } = scrubSummary(forgottenIn(store), summary);
-  return {
+  const info = {
     id,
     agent: live.agent.name,
     nativeId: live.nativeId,
@@ -133,12 +142,23 @@ export async function describe({ machine, store }: Workspace, candidate: Session
     title,
     ...(record?.name === undefined ? {} : { name: record.name }),
     cwd,
-    updatedAt: timeOf(activityMsFromTail(live.agent, live, summary)),
-    ...limitOf(live, machine.now()),
+    updatedAt: "",
   };
+  return withActivity(info, live, activityMsFromTail(live.agent, live, summary), nowMs);
 }
 
 export type Listed = SessionRef & { info: SessionInfo };
+
+/** By bisection, since after a restore from a backup no file's time tells the order, and all sessions wait. */
+function countEarlier(sorted: { time: number }[], time: number): number {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((sorted[middle]?.time ?? 0) < time) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
 
 /** This many are always read, in case a file's time is earlier than its content, as on a network drive. */
 const ALWAYS_DESCRIBED = 16;
@@ -154,7 +174,11 @@ export async function* latestFirst(
 ): AsyncGenerator<Listed> {
   // The latest is last.
   const waiting: { time: number; listed: Listed }[] = [];
+  // A sync has noted the files that hold no session, such as those of sub-agents.
+  const skipped = workspace.store.archive.progress.skippedFiles();
   for (const [index, candidate] of candidates.entries()) {
+    const { id, live, record } = candidate;
+    if (live && !record && skipped.get(id) === skipFingerprint(live.fingerprint, live.agent.readerVersion)) continue;
     const bound = index < ALWAYS_DESCRIBED ? Infinity : changedMs(candidate);
     for (let next = waiting.at(-1); next && next.time >= bound; next = waiting.at(-1)) {
       waiting.pop();
@@ -164,10 +188,7 @@ export async function* latestFirst(
       const info = await describe(workspace, candidate);
       if (!info) continue;
       const time = Date.parse(info.updatedAt);
-      waiting.splice(waiting.findLastIndex((other) => other.time < time) + 1, 0, {
-        time,
-        listed: { ...candidate, info },
-      });
+      waiting.splice(countEarlier(waiting, time), 0, { time, listed: { id, live, record, info } });
     } catch (error) {
       // Leaving it out would make an older session the latest.
       if (error instanceof CarryonError && error.code === "archive_damaged") throw error;

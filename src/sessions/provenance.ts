@@ -26,10 +26,19 @@ export function isInStore(agent: Agent, path: string, machine: Machine): boolean
   }
 }
 
-export function wasArchivedHere({ source }: Pick<SessionRecord, "source">, machine: Machine): boolean {
-  const agent = source && agentNamed(source.format);
-  if (!agent || source.fingerprint.startsWith(IMPORTED)) return false;
-  return [agent.root(machine), ...(agent.otherRoots?.(machine) ?? [])].some((root) => isInside(root, source.path));
+/** The folders in which the agent of a format keeps its sessions. */
+export function storeRootsOf(format: string, machine: Machine): string[] {
+  const agent = agentNamed(format);
+  return agent ? [agent.root(machine), ...(agent.otherRoots?.(machine) ?? [])] : [];
+}
+
+export function wasArchivedHere(
+  { source }: Pick<SessionRecord, "source">,
+  machine: Machine,
+  rootsOf = storeRootsOf,
+): boolean {
+  if (!source || source.fingerprint.startsWith(IMPORTED)) return false;
+  return rootsOf(source.format, machine).some((root) => isInside(root, source.path));
 }
 
 /** Whether an agent on this machine recorded the session. */

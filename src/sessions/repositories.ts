@@ -6,7 +6,7 @@ import type { Listed, SessionInfo } from "./catalogue.ts";
 import type { LoadedSession } from "./load.ts";
 import { notedByAgent } from "./noted-by-agent.ts";
 import { type ProjectEntry, type ProjectIndex, type RepositoryFacts, readProjectIndex } from "./project-index.ts";
-import { isLocal, isNotesSession, wasArchivedHere } from "./provenance.ts";
+import { isLocal, isNotesSession, storeRootsOf, wasArchivedHere } from "./provenance.ts";
 import { folderId, type Position, projectRoot, WorkTree } from "./work-tree.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -48,6 +48,7 @@ export class Repositories {
   readonly #known: (RepositoryFacts & { isLocal(): boolean })[];
   readonly #trees = new Map<string, WorkTree | undefined>();
   readonly #ranHere = new Map<string, boolean>();
+  readonly #storeRoots = new Map<string, string[]>();
   readonly #roots = new Map<string, string>();
   readonly #remotes = new Map<string, string | undefined>();
   readonly #folders = new Map<string, RepositoryFacts | undefined>();
@@ -94,7 +95,10 @@ export class Repositories {
   ranHere(id: string): boolean {
     return remembered(this.#ranHere, id, () => {
       const record = this.#byId.get(id);
-      return !record || isNotesSession(record.header) || wasArchivedHere(record, this.workspace.machine);
+      if (!record || isNotesSession(record.header)) return true;
+      return wasArchivedHere(record, this.workspace.machine, (format, machine) =>
+        remembered(this.#storeRoots, format, () => storeRootsOf(format, machine)),
+      );
     });
   }
 

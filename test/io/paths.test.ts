@@ -1,10 +1,10 @@
 import { mkdirSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
+import { join, posix } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { entryForFolder } from "../../src/formats/agents/common/settings.ts";
 import { requireAgent } from "../../src/formats/agents/registry.ts";
-import { isInside, isSamePath, pathInside, pathKey, realPath } from "../../src/io/paths.ts";
+import { isInside, isSamePath, pathInside, pathKey, plainPath, realPath } from "../../src/io/paths.ts";
 import { tempFolder } from "../support/home.ts";
 
 const SHOP = "C:\\Users\\Dev\\Work\\Shop";
@@ -78,4 +78,12 @@ test("on Windows Cline follows HOME, and other agents the user's profile", () =>
     "/home/.cline/data/sessions",
     "/profile/.codex",
   ]);
+});
+
+test("a plain path is the normal one, whether or not it needed a change", () => {
+  const path = fc.string({ unit: fc.constantFrom("/", "/", ".", ".", "a") });
+  fc.assert(
+    fc.property(path, (text) => plainPath(text, "linux") === posix.normalize(text).replace(/(?<=.)\/$/, "")),
+    { seed: 1, numRuns: 2000 },
+  );
 });

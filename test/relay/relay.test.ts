@@ -81,6 +81,11 @@ function limitedMachine(codexScript) {
   const machine = tempMachine();
   const key = `sk-ant-api03-${"aB3dE6gH9k".repeat(9)}AA`;
   const session = claudeSession(machine, [["user", `Fix the cart with ${key}`], answer("Looking.")]);
+  // Only a recent session is listed with its limit.
+  writeFileSync(
+    session.path,
+    readFileSync(session.path, "utf8").replaceAll(/2026-01-01T[^"]+/g, new Date().toISOString()),
+  );
   const bin = join(machine.home, "bin");
   mkdirSync(bin);
   const parentUuid = readFileSync(session.path, "utf8")

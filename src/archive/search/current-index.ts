@@ -16,7 +16,7 @@ export async function withCurrentIndex<Result>(
   let isCurrent = false;
   try {
     return await withWorkspace(machine, "write", async (workspace) => {
-      const { failed } = await sync(workspace, { progress });
+      const { failed } = await sync(workspace, { progress, onlyIfChanged: true });
       if (failed.length > 0) warn(`${counted(failed.length, "file")} could not be read. \`carryon sync\` says why.`);
       isCurrent = true;
       return work(workspace);

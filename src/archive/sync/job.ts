@@ -7,10 +7,6 @@ export interface SyncJob {
   found?: FoundSession & { agent: string };
 }
 
-/** Includes the reader's version, because a newer reader may find a session in a file that was skipped. */
-export const skipFingerprint = (fingerprint: string, readerVersion: number): string =>
-  `${readerVersion} ${fingerprint}`;
-
 /** Numbers of sessions. */
 export interface SyncReport {
   added: number;
@@ -25,4 +21,6 @@ export interface SyncOptions {
   noted?: (id: string, git: Summary["git"]) => void;
   /** Skips new sessions written this recently, because a move may be about to record their origin. */
   settleMs?: number;
+  /** Looks at the sessions' repositories only if a session changed. The index does not depend on them. */
+  onlyIfChanged?: boolean;
 }

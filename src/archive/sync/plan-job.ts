@@ -7,6 +7,7 @@ import type { Source } from "../../log/source.ts";
 import { activityMs } from "../../sessions/activity.ts";
 import { agentOf, sampleOf, unknownFile } from "../../sessions/detect.ts";
 import { rowFor } from "../../sessions/load.ts";
+import { skipFingerprint } from "../../sessions/catalogue.ts";
 import { readerFor } from "../../sessions/readers.ts";
 import { scrubReading, scrubSource } from "../../sessions/scrub.ts";
 import type { Workspace } from "../../sessions/workspace.ts";
@@ -24,7 +25,7 @@ import type { NewSession, PackedFile, PackedSource } from "../../store/store.ts"
 import { planBasis } from "../commit.ts";
 import { planNextReading, planReading, type SavePlan } from "../plan.ts";
 import { blockBytesIn, held, isHeld, readPacked } from "../source-text.ts";
-import { skipFingerprint, type SyncJob } from "./job.ts";
+import type { SyncJob } from "./job.ts";
 import { readAppended, restartOf } from "./read-appended.ts";
 
 interface Planned {

@@ -1,10 +1,10 @@
 import { basename } from "node:path";
-import { type LiveSession, liveSessions } from "../../sessions/catalogue.ts";
+import { type LiveSession, liveSessions, skipFingerprint } from "../../sessions/catalogue.ts";
 import { readerFor } from "../../sessions/readers.ts";
 import { recordRepositories } from "../../sessions/record-repositories.ts";
 import type { Workspace } from "../../sessions/workspace.ts";
 import type { SessionProgress } from "../../store/archive.ts";
-import { type SyncJob, skipFingerprint, type SyncOptions, type SyncReport } from "./job.ts";
+import type { SyncJob, SyncOptions, SyncReport } from "./job.ts";
 
 const jobFor = (id: string, { agent, ...found }: LiveSession): SyncJob => ({
   id,
@@ -73,7 +73,8 @@ export async function sync(workspace: Workspace, options: SyncOptions = {}): Pro
   }
   const noted: SyncOptions["noted"] = (id, git) => Object.assign(changed.get(id) ?? {}, { git });
   if (jobs.length > 0) await (await import("./run-jobs.ts")).runJobs(workspace, jobs, report, { ...options, noted });
-  const recorded = await recordRepositories(workspace, { live: changed });
+  const isIdle = options.onlyIfChanged && jobs.length === 0;
+  const recorded = isIdle ? [] : await recordRepositories(workspace, { live: changed });
   const unindexed = [...stored.values()].filter(({ isJournalIndexed }) => !isJournalIndexed).map(({ id }) => id);
   const journals = [...new Set([...unindexed, ...recorded])];
   if (journals.length > 0) (await import("./run-jobs.ts")).indexJournals(store.archive, journals, report);

@@ -1,8 +1,8 @@
-import type { SqlValue } from "../../io/sqlite.ts";
+import type { Row, SqlValue } from "../../io/sqlite.ts";
 import { firstHead, headerLine } from "../../log/chain.ts";
 import { displayable, prefixEnd } from "../checks.ts";
 import { noSuchSession } from "../errors.ts";
-import { sessionRecordOf } from "../rows.ts";
+import { type Columns, sessionRecordOf } from "../rows.ts";
 import type { Listing, NewSession, SessionFilter, SessionRecord } from "../store.ts";
 import type { Connection } from "./connection.ts";
 
@@ -15,14 +15,18 @@ export interface Scope {
 /** Sorts after every string that starts with `prefix`. In SQLite any blob sorts after all text. */
 export const afterPrefix = (prefix: string): SqlValue => prefixEnd(prefix) ?? Uint8Array.of(0);
 
+// The driver hands over one JSON text several times faster than fifteen columns, and a list reads every row.
 const SELECT = `
-  SELECT header, family, title, cwd, updated_at, s.version, head, source_version, format, path, fingerprint, altered,
-    machine, diverged_from, name
+  SELECT json_object('header', header, 'family', family, 'title', title, 'cwd', cwd, 'updated_at', updated_at,
+    'version', s.version, 'head', head, 'source_version', source_version, 'format', format, 'path', path,
+    'fingerprint', fingerprint, 'altered', altered, 'machine', machine, 'diverged_from', diverged_from, 'name', name) AS json
   FROM sessions s LEFT JOIN sources f ON f.session = s.key AND f.version = s.source_version WHERE tenant = ?`;
+
+const recordOf = ({ json }: Row): SessionRecord => sessionRecordOf(JSON.parse(String(json)) as Columns);
 
 export function selectSession({ db, tenant }: Scope, id: string): SessionRecord | undefined {
   const row = db.get(`${SELECT} AND id = ?`, tenant, id);
-  return row && sessionRecordOf(row);
+  return row && recordOf(row);
 }
 
 export function selectSessions({ db, tenant }: Scope, filter: SessionFilter): SessionRecord[] {
@@ -37,7 +41,7 @@ export function selectSessions({ db, tenant }: Scope, filter: SessionFilter): Se
   const values = conditions.flatMap(([, ...bound]) => bound);
   // Without the `+`, SQLite walks every session in time order rather than use the filter's index.
   const sql = `${SELECT}${where} ORDER BY ${where && "+"}updated_at DESC, s.key DESC LIMIT ?`;
-  return db.all(sql, tenant, ...values, filter.limit ?? -1).map(sessionRecordOf);
+  return db.all(sql, tenant, ...values, filter.limit ?? -1).map(recordOf);
 }
 
 export const selectTenants = ({ db }: Scope): string[] =>

@@ -1,5 +1,5 @@
 // Reads the start and the end of a session file, at a cost that does not depend on its size.
-import { jsonRecords, recordsBetween } from "../../../io/json-lines.ts";
+import { jsonRecords, recordsBackwards, recordsBetween } from "../../../io/json-lines.ts";
 import { readRange, statOf } from "../../../io/read-files.ts";
 import type { JsonObject } from "../../../log/json.ts";
 import type { SourceFile } from "../../../log/source.ts";
@@ -53,15 +53,15 @@ export function latestTime(times: Iterable<unknown>): string | undefined {
   return latest;
 }
 
-/** Gives `pick` ever more of a JSON Lines file's last records, until it finds something or has had `maxBytes`. */
+/** Gives `pick` ever more of a JSON Lines file's last records, newest first, until it finds something or has had `maxBytes`. */
 function searchFromEnd<Value>(
   path: string,
-  pick: (records: JsonObject[]) => Value | undefined,
+  pick: (records: Iterable<JsonObject>) => Value | undefined,
   maxBytes = Infinity,
 ): Value | undefined {
   const size = statOf(path)?.size ?? 0;
   for (let bytes = FIRST_LOOK_BYTES; size > 0; bytes = Math.min(bytes * 8, maxBytes)) {
-    const value = pick(recordsBetween(path, size - bytes, size));
+    const value = pick(recordsBackwards(path, size - bytes, size));
     if (value !== undefined || bytes >= Math.min(size, maxBytes)) return value;
   }
   return undefined;
@@ -69,14 +69,24 @@ function searchFromEnd<Value>(
 
 /** `timesOf` gives the times of what a record says or does, if anything. */
 export const lastActivityIn = (path: string, timesOf: (record: JsonObject) => unknown[]): string | undefined =>
-  searchFromEnd(path, (records) => latestTime(records.flatMap(timesOf)));
+  searchFromEnd(path, (records) => latestTime([...records].flatMap(timesOf)));
+
+function firstOf<Value>(
+  records: Iterable<JsonObject>,
+  read: (record: JsonObject) => Value | undefined,
+): Value | undefined {
+  for (const record of records) {
+    const value = read(record);
+    if (value !== undefined) return value;
+  }
+  return undefined;
+}
 
 /** What `read` gives for the newest record that it gives anything for, within the last 2 MB. */
 export const newestIn = <Value>(
   path: string | undefined,
   read: (record: JsonObject) => Value | undefined,
-): Value | undefined =>
-  searchFromEnd(path ?? "", (records) => records.map(read).findLast((value) => value !== undefined), 2 * 2 ** 20);
+): Value | undefined => searchFromEnd(path ?? "", (records) => firstOf(records, read), 2 * 2 ** 20);
 
 const MAX_SCANNED_BYTES = 16 * 1024 * 1024;
 
