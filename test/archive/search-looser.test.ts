@@ -16,6 +16,7 @@ test.each([
   ["cart_totals", "call cartTotal()", ["cartTotal"]],
   ["ошибками", "Это ошибка", ["ошибка"]],
   ["数据库为什么连接失败", "请修复数据库连接的问题", ["数据库连接"]],
+  ["데이터를 어디에", "데이터는 여기", ["데이터"]],
   ["where is the model's price", "a price per model", ["price", "model"]],
   ["cats", "a catalogue", undefined],
   ['"quantities"', "the quantity", undefined],

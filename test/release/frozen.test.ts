@@ -80,7 +80,7 @@ describe.each(versionsUpTo(MIGRATIONS.length))("the SQLite sample of version %i"
       lighthouse: "openai-responses",
     };
     for (const [word, agent] of Object.entries(agents)) {
-      expect((await carryon("search", word)).hits, word).toMatchObject([{ agent }]);
+      expect((await carryon("search", word, "--exact")).hits, word).toMatchObject([{ agent }]);
     }
     expect((await carryon("why", "src/cart.ts")).actions.map(({ action }) => action.kind)).toEqual(["edit", "read"]);
   });

@@ -23,7 +23,11 @@ export async function withCurrentIndex<Result>(
     });
   } catch (error) {
     if (isCurrent || !(error instanceof CarryonError && CANNOT_WRITE.has(error.code))) throw error;
-    warn(`${error.message} Sessions since the last sync are left out.`);
-    return withWorkspace(machine, "read", work);
+    return withWorkspace(machine, "read", (workspace) => {
+      const outdated = workspace.store.archive.index.outdatedSessions().length;
+      const more = outdated > 0 ? `, and ${counted(outdated, "session")} that \`carryon sync\` must index again` : "";
+      warn(`${error.message} Sessions since the last sync are left out${more}.`);
+      return work(workspace);
+    });
   }
 }

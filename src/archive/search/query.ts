@@ -64,10 +64,10 @@ const withForms = (term: Term): Term =>
   term.isQuoted || isFiller(term) ? term : { ...term, forms: formsOf(term.words.at(-1) ?? "") };
 
 /** A sentence in a script without spaces is taken as its pairs of characters, most of which are words. */
-function piecesOf(term: Term): Term[] {
+function piecesOf(term: Term, isAlone: boolean): Term[] {
   const { words, isQuoted } = term;
   if (isQuoted) return [term];
-  if (words.length < MIN_SENTENCE || !words.some(isUnspaced)) {
+  if (words.length < (isAlone ? MIN_SENTENCE : 3) || !words.some(isUnspaced)) {
     return [words.length > 1 && words.at(-1) === "s" ? { words: words.slice(0, -1), isQuoted } : term];
   }
   return words.flatMap((word, at) => {
@@ -125,14 +125,15 @@ export class Matchers {
 
   /** One for each term that says something, in all its forms. None if the query is a single term. */
   termByTerm(): Matcher[] {
-    const pieces = new Map(this.#terms.flatMap(piecesOf).map((term) => [JSON.stringify(term), term]));
-    if (pieces.size < 2) return [];
+    const all = this.#terms.flatMap((term) => piecesOf(term, this.#terms.length === 1));
+    const pieces = new Map(all.map((term) => [JSON.stringify(term), term]));
+    if (pieces.size < 2 || this.#terms.filter(({ isQuoted }) => isQuoted).length > MAX_LOOSE_TERMS) return [];
     const length = ({ words }: Term): number => words.join("").length;
     // Of a pasted text the longest words are taken, which tend to be the rarest.
     const telling = [...pieces.values()]
       .filter((term) => !isFiller(term))
       .sort((a, b) => Number(b.isQuoted) - Number(a.isQuoted) || length(b) - length(a))
-      .filter(({ isQuoted }, place) => isQuoted || place < MAX_LOOSE_TERMS);
+      .slice(0, MAX_LOOSE_TERMS);
     return telling.map(withForms).map((term) => {
       const spellings = spellingsOf(term, telling.length > MAX_RESPELLED_TERMS ? 0 : 2, this.#has);
       return { expression: [...spellings, ...formPhrases(term)].join(" OR "), terms: [term], isLooser: true };

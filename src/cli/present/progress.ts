@@ -8,17 +8,19 @@ export async function withProgress<Result>(
   work: (progress: (done: number, total: number) => void) => Promise<Result> | Result,
 ): Promise<Result> {
   let next = performance.now() + QUIET_MS;
-  let isShown = false;
+  let width = 0;
   try {
     // Drawn by the work itself: a timer would not fire while the database is busy.
     return await work((done, total) => {
       if (performance.now() < next || !process.stderr.isTTY || process.env.TERM === "dumb") return;
       next = performance.now() + REDRAW_MS;
       const bar = "█".repeat(Math.floor((CELLS * done) / total)).padEnd(CELLS, "░");
-      process.stderr.write(`\r${`${label} ${bar} ${done}/${total}`.slice(0, (process.stderr.columns || 80) - 1)}`);
-      isShown = true;
+      // A command may count one thing and then another, which makes the line shorter.
+      const line = `${label} ${bar} ${done}/${total}`.padEnd(width).slice(0, (process.stderr.columns || 80) - 1);
+      process.stderr.write(`\r${line}`);
+      width = line.length;
     });
   } finally {
-    if (isShown) process.stderr.write("\r\x1b[K");
+    if (width > 0) process.stderr.write("\r\x1b[K");
   }
 }
