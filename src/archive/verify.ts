@@ -4,6 +4,7 @@ import { sha256 } from "../log/ids.ts";
 import { artifactsOf } from "../log/parts.ts";
 import type { ArchiveDatabase } from "../store/archive.ts";
 import { decompress } from "../store/compression.ts";
+import { isDamage } from "../store/errors.ts";
 import { JOURNAL, unpackLines } from "../store/event-blocks.ts";
 import type { StateWrite } from "../store/store.ts";
 
@@ -39,8 +40,8 @@ function collectFaults(what: string, check: () => Iterable<string>): string[] {
     for (const fault of check()) faults.push(fault);
   } catch (error) {
     if (error instanceof CarryonError && error.code === "archive_busy") throw error;
-    // A parser's message would quote the session.
-    faults.push(`${what} cannot be read${error instanceof SyntaxError ? "" : ` (${messageOf(error)})`}`);
+    // A parser's message would quote the session, and the store's would only say that there is damage.
+    faults.push(`${what} cannot be read${isDamage(error) ? "" : ` (${messageOf(error)})`}`);
   }
   return faults;
 }

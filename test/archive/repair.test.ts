@@ -133,7 +133,11 @@ test.each(["sqlite_schema", "sessions"])("an archive of 0.1.0 that lost a page o
   await synced(upgraded);
   await loseRoots(machine, table);
 
-  await repaired(machine);
+  const named = (await repaired(machine)).lost.map(({ session }) => session);
+  const listingsOf = async (each) =>
+    Object.entries<any>(await holdingsOf(each)).flatMap(([id, { listing }]) => (named.includes(id) ? [] : listing));
+  expect(await listingsOf(machine)).toEqual(await listingsOf(upgraded));
+  expect((await listingsOf(machine)).length).toBeGreaterThan(1);
   const contentOf = async (each) => (await sessionsOn(each)).map(({ id, said, notes }) => [id, said, notes]).sort();
   expect(await contentOf(machine)).toEqual(await contentOf(upgraded));
   const erasuresOf = (each) => inArchive(each, ({ store }) => store.archive.forgetting.texts());

@@ -3,6 +3,7 @@ import { eventOf, firstHead } from "../../log/chain.ts";
 import { CarryonError } from "../../log/errors.ts";
 import { sha256 } from "../../log/ids.ts";
 import { artifactsOf } from "../../log/parts.ts";
+import type { Summary } from "../../log/reading.ts";
 import type { SourceFile } from "../../log/source.ts";
 import { counted, grouped } from "../../log/text.ts";
 import type { Artifacts } from "../../log/types.ts";
@@ -10,7 +11,7 @@ import type { LiveSession } from "../../sessions/catalogue.ts";
 import { readSource } from "../../sessions/load.ts";
 import { entryWrite } from "../../sessions/project-index.ts";
 import { readerFor } from "../../sessions/readers.ts";
-import { scrubSource } from "../../sessions/scrub.ts";
+import { scrubSource, scrubSummary } from "../../sessions/scrub.ts";
 import type { Workspace } from "../../sessions/workspace.ts";
 import type { ArchiveDatabase, ArchiveStore } from "../../store/archive.ts";
 import { JOURNAL } from "../../store/event-blocks.ts";
@@ -27,6 +28,8 @@ export interface SessionRemains {
   /** In the order in which they must be saved. */
   saves: IncomingSession[];
   lostArtifacts: string[];
+  /** What its newest source says of it. */
+  summary?: Summary;
   /** Each is a sentence about the session. */
   losses: string[];
 }
@@ -57,6 +60,7 @@ class RemainsFinder {
   readonly #named = new Set<string>();
   readonly #losses: string[] = [];
   #files: SourceFile[] | undefined;
+  #summary: Summary | undefined;
 
   constructor(workspace: Workspace, record: SessionRecord, others: OtherCopies) {
     this.#workspace = workspace;
@@ -83,7 +87,7 @@ class RemainsFinder {
     if (lostArtifacts.length > 0) this.#losses.push(`Lost ${counted(lostArtifacts.length, "image or attached file")}.`);
     const common = { row: record, artifacts: this.#artifacts };
     const saves = [...parts.map((part) => ({ ...part, ...common })), { ...common, journal: journal.lines }];
-    return { record, saves, lostArtifacts, losses: this.#losses };
+    return { record, saves, lostArtifacts, summary: this.#summary, losses: this.#losses };
   }
 
   #chain(chain: number, expected?: Pick<ReadingInfo, "count" | "head">): MendedChain {
@@ -153,6 +157,7 @@ class RemainsFinder {
     // Read even if its events are whole, for the artifacts in it.
     const reader = await readerFor(source.format);
     const read = reader && orUndefined(() => readSource(reader, source));
+    this.#summary = read?.summary;
     for (const [hash, bytes] of read?.artifacts ?? []) this.#artifacts.set(hash, bytes);
     if (reading) return [{ ...part, ...partOf(reading, info) }];
     if (!read) return [part];
@@ -198,7 +203,7 @@ export const findRemains = (
 /** Replaces the session with its remains. */
 export async function saveRemains(store: ArchiveStore, remains: SessionRemains): Promise<void> {
   const { archive } = store;
-  const { record, saves, lostArtifacts, losses } = remains;
+  const { record, saves, lostArtifacts, summary, losses } = remains;
   const { id } = record.header;
   const isEmpty =
     losses.length > 0 && saves.every(({ source, reading, journal }) => !source && !reading && !journal?.length);
@@ -212,6 +217,10 @@ export async function saveRemains(store: ArchiveStore, remains: SessionRemains):
   for (const save of saves) await saveSessions(store, [save]);
   archive.transaction(() => {
     archive.setOrigin(id, record);
+    if (summary && record.header.createdAt === "") {
+      archive.replaceHeader({ ...record.header, createdAt: summary.createdAt ?? "" });
+      archive.updateListing(id, scrubSummary(archive.forgetting.current(), { title: summary.title, cwd: summary.cwd }));
+    }
     archive.addArtifacts(id, saves[0]?.artifacts ?? new Map());
   });
   // The project's entry counts the journal's events, and is made again.

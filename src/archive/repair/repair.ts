@@ -92,7 +92,7 @@ async function mendArchive(
   salvaged: Salvaged,
   options: RepairOptions,
 ): Promise<Omit<RepairReport, "kept">> {
-  const { store, lackingReadings, lostSessions } = salvaged;
+  const { store, lackingReadings, lackingHeaders, lostSessions } = salvaged;
   const { archive } = store;
   const workspace = { machine, store };
   const forgotten = archive.forgetting.current();
@@ -103,8 +103,13 @@ async function mendArchive(
   );
 
   const { problems } = verify(archive, undefined, options.progress);
-  const damaged = [...new Set([...problems.flatMap(({ session }) => session ?? []), ...lackingReadings])];
+  const damaged = [
+    ...new Set([...problems.flatMap(({ session }) => session ?? []), ...lackingReadings, ...lackingHeaders]),
+  ];
   const lost = [...lossesOf(salvaged), ...(await mendSessions(workspace, damaged, options))];
+  for (const session of [...lackingHeaders].filter((id) => !archive.session(id)?.source)) {
+    lost.push({ session, message: "Lost its title, its folder and the name of its agent." });
+  }
   archive.transaction(() => {
     // The vault may not have heard yet that these were forgotten.
     const erased = archive.vaults.sessionErasures().flatMap(({ session }) => (archive.session(session) ? [] : session));

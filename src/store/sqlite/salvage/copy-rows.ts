@@ -18,6 +18,8 @@ const ERASURE_TABLES = ["forgotten", "forgetting", "vault_erasures"];
 export interface Salvage {
   /** The sessions that lack a reading, which no check of a session would notice. */
   lackingReadings: Set<string>;
+  /** The sessions whose header, title and folder are lost. Their header has no `createdAt`. */
+  lackingHeaders: Set<string>;
   /** State records and messages that wait to be sent. */
   lostRecords: { session: string; kind: string }[];
   /** Each is true if there may be losses that cannot be named. */
@@ -40,6 +42,7 @@ class Copier {
   readonly #inserts = new Map<string, Statement>();
   /** The keys of the sessions that were put together from indexes. */
   readonly rebuiltSessions: number[] = [];
+  readonly lackingHeaders = new Set<string>();
 
   constructor(pages: Pages, { roots }: Layout, database: Database) {
     this.#pages = pages;
@@ -73,6 +76,7 @@ class Copier {
     if (name !== "sessions") return columns.every((column) => column.name in known) && this.#insert(name, known);
     const isSaved = typeof known.id === "string" && this.#insert(name, sessionFrom(known.id, known));
     if (isSaved) this.rebuiltSessions.push(Number(known.key));
+    if (isSaved && known.header === undefined) this.lackingHeaders.add(String(known.id));
     return isSaved;
   }
 
@@ -115,9 +119,16 @@ const UNKNOWN_AGENT = "unknown";
 /** Version 1 kept no second copy of a header. */
 function sessionFrom(id: string, known: Row): Row {
   const [lineage, nativeId] = [String(known.lineage ?? id), String(known.native_id ?? id)];
-  const createdAt = String(known.updated_at ?? new Date(0).toISOString());
-  const header = headerLine({ version: 1, id, lineage, agent: UNKNOWN_AGENT, nativeId, createdAt });
-  return { native_id: nativeId, lineage, family: id, header, updated_at: createdAt, head: "", ...known };
+  const header = headerLine({ version: 1, id, lineage, agent: UNKNOWN_AGENT, nativeId, createdAt: "" });
+  return {
+    native_id: nativeId,
+    lineage,
+    family: id,
+    header,
+    updated_at: new Date(0).toISOString(),
+    head: "",
+    ...known,
+  };
 }
 
 /** Works out the columns that no index holds, from the session's other rows. */
@@ -147,7 +158,7 @@ function completeSession(database: Database, key: number): void {
   }
 }
 
-function summaryOf(database: Database, losses: Map<string, TableLoss>): Salvage {
+function summaryOf(database: Database, losses: Map<string, TableLoss>): Omit<Salvage, "lackingHeaders"> {
   const idOf = (row: Row): string[] =>
     database
       .prepare("SELECT id FROM sessions WHERE key = ?1 OR id = ?1")
@@ -182,5 +193,5 @@ export function copyRows(pages: Pages, layout: Layout, database: Database, onlyE
   }
   for (const key of copier.rebuiltSessions) completeSession(database, key);
   migrate(database);
-  return summaryOf(database, losses);
+  return { ...summaryOf(database, losses), lackingHeaders: copier.lackingHeaders };
 }
