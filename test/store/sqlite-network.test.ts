@@ -61,6 +61,7 @@ test("an archive that is opened over a network gives up its log, on the machine 
   await releaseClosedDatabases();
 
   mountAs(NFS);
+  expect(modeOf(open(path, readSqliteStore))).toBe("delete");
   const client = open(path);
   await write(client, "s", { events: [says("b")] });
   mountAs(EXT4);
@@ -77,6 +78,19 @@ test("a server's database on a network folder has no log either", async () => {
   const database = join(tempFolder(), "server.db");
   await using _governance = await openGovernance({ database, sweepEvery: false });
   expect([fs.existsSync(`${database}-wal`), fs.readFileSync(database)[18]]).toEqual([false, 1]);
+});
+
+test("a command whose archive was replaced under it touches neither file", async () => {
+  mountAs(NFS);
+  const path = join(tempFolder(), "archive.db");
+  const store = open(path);
+  await write(store, "s", { events: [says("a")] });
+  fs.copyFileSync(path, `${path}.new`);
+  fs.renameSync(`${path}.new`, path);
+
+  await expect(store.sessions()).rejects.toMatchObject({ code: "archive_replaced" });
+  await expect(write(store, "s", { events: [says("b")] })).rejects.toMatchObject({ code: "archive_replaced" });
+  expect(await idsIn(open(path), "s")).toEqual(["a"]);
 });
 
 test("a reader never sees the half of a write that a kill left behind", async () => {

@@ -35,7 +35,8 @@ async function finish(workspace: Workspace, pending: ForgottenText): Promise<voi
       if (arrived === undefined) archive.forgetting.addText(pending);
       return arrived;
     });
-  if (text !== undefined) forgetText(workspace, await planForgetText(workspace, text));
+  if (text === undefined) archive.forgetting.sweep();
+  else forgetText(workspace, await planForgetText(workspace, text));
 }
 
 /** One that cannot be finished is added to `failed`. */

@@ -6,7 +6,7 @@ import { type Database, openDatabase, openReadOnly, type Row, type SqlValue, typ
 import { makeFolder } from "../../io/write-files.ts";
 import { CarryonError, messageOf } from "../../log/errors.ts";
 import { archiveDamaged } from "../errors.ts";
-import { execWhenUnlocked, withSafeJournal } from "./journal-mode.ts";
+import { execWhenUnlocked, isShared, mustLeaveWalMode, withSafeJournal } from "./journal-mode.ts";
 import { formatVersion, MIGRATIONS, migrate } from "./migrations.ts";
 
 export const IN_MEMORY = ":memory:";
@@ -62,6 +62,8 @@ export class Connection {
   readonly database: Database;
   readonly isReadOnly: boolean;
   readonly #statements = new Map<string, Statement>();
+  /** Without a write-ahead log an idle connection holds no lock, so a repair can replace the file under it. */
+  readonly #sharedInode: number | undefined;
   #inTransaction = false;
   #wrote = false;
   #closed = false;
@@ -70,6 +72,7 @@ export class Connection {
     this.isReadOnly = isReadOnly;
     this.path = path;
     this.database = database;
+    this.#sharedInode = isFile(path) && isShared(path) ? statOf(path)?.ino : undefined;
   }
 
   /** Creates or upgrades the database as needed, by running `prepare` in a transaction. */
@@ -97,13 +100,14 @@ export class Connection {
     }
   }
 
-  /** Undefined when the database is new, or needs an upgrade or a rollback, which only `open` can do. */
+  /** Undefined when the database is new, or needs an upgrade, a rollback or another journal, which only `open` can do. */
   static openReadOnly(path: string): Connection | undefined {
     let database: Database | undefined;
     try {
       if (statOf(`${path}-journal`)?.size) return undefined;
       database = openCurrent(path, openReadOnly);
-      if (formatVersion(database, path) === MIGRATIONS.length) return new Connection(path, database, true);
+      const isUsable = !mustLeaveWalMode(path) && formatVersion(database, path) === MIGRATIONS.length;
+      if (isUsable) return new Connection(path, database, true);
       database.close();
       return undefined;
     } catch (error) {
@@ -143,6 +147,7 @@ export class Connection {
   /** `work` is synchronous, so nothing else on this connection can slip into it. An inner call joins the outer. */
   transaction<Result>(work: () => Result): Result {
     if (this.#inTransaction) return work();
+    this.#refuseIfReplaced();
     try {
       this.database.exec("BEGIN IMMEDIATE");
       this.#inTransaction = true;
@@ -176,7 +181,7 @@ export class Connection {
   close(): void {
     if (this.#closed) return;
     this.#closed = true;
-    if (this.#wrote) this.#emptyLog();
+    if (this.#wrote && this.#sharedInode === undefined) this.#emptyLog();
     this.#statements.clear();
     this.database.close();
   }
@@ -191,6 +196,12 @@ export class Connection {
     }
   }
 
+  #refuseIfReplaced(): void {
+    if (this.#sharedInode === undefined || statOf(this.path)?.ino === this.#sharedInode) return;
+    const message = `${this.path} was replaced or removed while this command had it open.`;
+    throw new CarryonError({ code: "archive_replaced", message, remedy: "Start the command again." });
+  }
+
   #rollBack(): void {
     try {
       this.database.exec("ROLLBACK");
@@ -200,6 +211,7 @@ export class Connection {
   }
 
   #use<Result>(sql: string, doing: "read" | "write", use: (statement: Statement) => Result): Result {
+    if (!this.#inTransaction) this.#refuseIfReplaced();
     try {
       let statement = this.#statements.get(sql);
       if (!statement) {

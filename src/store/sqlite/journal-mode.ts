@@ -1,6 +1,7 @@
 // A write-ahead log is indexed in shared memory, which two machines cannot share. On a network folder SQLite advises
 // its rollback journal instead: https://sqlite.org/useovernet.html
-import { realpathSync, writeFileSync } from "node:fs";
+import { accessSync, constants, realpathSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
 import { isOnLocalDisk } from "../../io/local-disk.ts";
 import { statOf } from "../../io/read-files.ts";
 import type { Database } from "../../io/sqlite.ts";
@@ -12,12 +13,19 @@ const MAX_WAIT_MS = 5000;
 const MARK = "The database beside this file was opened over a network, so it uses no write-ahead log.\n";
 
 /** The folder is local to the machine that serves it, so a file beside the database tells that machine too. */
-function isShared(path: string): boolean {
-  const mark = `${realpathSync(path)}-shared`;
-  if (statOf(mark)) return true;
-  if (isOnLocalDisk(path)) return false;
-  writeFileSync(mark, MARK, { mode: 0o600 });
-  return true;
+const markOf = (path: string): string => `${realpathSync(path)}-shared`;
+
+export const isShared = (path: string): boolean => !!statOf(markOf(path)) || !isOnLocalDisk(path);
+
+/** For a database that is open, and so has its log beside it if it uses one. */
+export function mustLeaveWalMode(path: string): boolean {
+  if (!statOf(`${path}-wal`) || !isShared(path)) return false;
+  try {
+    accessSync(dirname(path), constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 const isLocked = (error: unknown): boolean => /locked/.test(messageOf(error));
@@ -49,6 +57,7 @@ function returnToWalMode(database: Database): void {
 /** Gives a database the journal that is safe where it lies. `upgrade` runs at the point where it may write. */
 export function withSafeJournal(database: Database, path: string, isNew: boolean, upgrade: () => void): void {
   if (isShared(path)) {
+    if (!statOf(markOf(path))) writeFileSync(markOf(path), MARK, { mode: 0o600 });
     // A rollback journal commits by being deleted, and only EXTRA waits until the deletion is on the disk.
     execWhenUnlocked(database, "PRAGMA journal_mode = DELETE; PRAGMA synchronous = EXTRA");
     return upgrade();
