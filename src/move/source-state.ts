@@ -1,6 +1,6 @@
 import type { HistoryEntry } from "../context/history.ts";
 import { Branches } from "../log/branches.ts";
-import type { Event } from "../log/types.ts";
+import type { Event, UsageLimit } from "../log/types.ts";
 import { loadArchived, type LoadedSession } from "../sessions/load.ts";
 import type { ArchiveStore } from "../store/archive.ts";
 
@@ -11,7 +11,7 @@ const isStep = (event: Event): boolean =>
   event.type === "tool-result" || (event.type === "message" && event.injected === undefined);
 
 /** Whether the last request has no finished answer. */
-export function isInMidTurn(branch: HistoryEntry[]): boolean {
+export function isInMidTurn(branch: Pick<HistoryEntry, "event">[]): boolean {
   const last = branch.findLast(({ event }) => isStep(event))?.event;
   if (last?.type !== "message") return last !== undefined;
   const isOnlyThought = last.parts.every(({ type }) => type === "reasoning" || type === "sealed");
@@ -20,11 +20,11 @@ export function isInMidTurn(branch: HistoryEntry[]): boolean {
   );
 }
 
-/** Whether the last turn ended at a usage limit. */
-export function isAtLimit(events: Event[]): boolean {
+/** The usage limit at which the last turn ended, if it did. */
+export function limitAtEnd(events: Event[]): UsageLimit | undefined {
   const hasLimit = (event: Event): boolean => event.type === "message" && event.limit !== undefined;
   const last = events.findLast((event) => event.thread === undefined && (isStep(event) || hasLimit(event)));
-  return last !== undefined && hasLimit(last);
+  return last?.type === "message" ? last.limit : undefined;
 }
 
 /** The messages and results that a longer, archived version of a session's file has, and the present one has not. */

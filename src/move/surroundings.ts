@@ -15,7 +15,7 @@ import { filesThatDiffer } from "./edited-files.ts";
 import { type EarlierAgent, type Instructions, instructionsFor } from "./instructions.ts";
 import { forkWarnings } from "./latest-work.ts";
 import { missingSkillsAndServers } from "./missing-skills.ts";
-import { isAtLimit, isInMidTurn, lostSinceArchived } from "./source-state.ts";
+import { limitAtEnd, isInMidTurn, lostSinceArchived } from "./source-state.ts";
 import { modeOf, startModeFor } from "./start-mode.ts";
 import { mapPaths } from "./work-folder.ts";
 
@@ -80,7 +80,7 @@ export async function surroundingsOf(workspace: Workspace, move: Move): Promise<
     );
   }
   warnings.push(...(await forkWarnings(workspace, [...before, source], target)));
-  if (!isFork && (move.isStopped || isAtLimit(source.events))) {
+  if (!isFork && (move.isStopped || limitAtEnd(source.events))) {
     cautions.push(`${from} stopped at its usage limit, so the last request has no finished answer.`);
   } else if (!isFork && isInMidTurn(branch)) {
     tell(

@@ -15,7 +15,6 @@ import { type MovePlan, planMove } from "../../move/plan.ts";
 import { reloadWithFullBranch } from "../../move/reload-branch.ts";
 import { resumeInPlace } from "../../move/resume.ts";
 import { workFolderFor } from "../../move/work-folder.ts";
-import { listSessions } from "../../sessions/catalogue.ts";
 import { withWorkspaceDespiteDamage } from "../../sessions/despite-damage.ts";
 import { type LoadedSession, loadSession } from "../../sessions/load.ts";
 import { Project } from "../../sessions/project.ts";
@@ -56,7 +55,7 @@ interface Options {
   json?: boolean;
 }
 
-const picker = (): Promise<typeof import("../picker.ts")> => import("../picker.ts");
+const picker = (): Promise<typeof import("../picker/questions.ts")> => import("../picker/questions.ts");
 const canAsk = ({ json }: Options): boolean => !json && isInteractive();
 
 const notInstalled = ({ title, program, installCommand }: Target): { message: string; remedy: string } => ({
@@ -64,18 +63,21 @@ const notInstalled = ({ title, program, installCommand }: Target): { message: st
   remedy: `Install it with \`${installCommand}\``,
 });
 
-async function chooseSession(workspace: Workspace, target: Agent | undefined, { history }: Options): Promise<string> {
+async function chooseSession(
+  workspace: Workspace,
+  target: Agent | undefined,
+  { history, dryRun }: Options,
+): Promise<string> {
   const { machine } = workspace;
   if (target) {
     // A clean start is as useful in the same agent as in another.
     const latest = await latestWork(workspace, history === "handoff" ? undefined : target, warn);
     if (latest) return latest.id;
   } else {
-    const sessions = await listSessions(workspace, { warn });
-    if (sessions.length > 0)
-      return (
-        await (await picker()).pickSession(sessions, await Project.open(workspace, machine.cwd, { withNested: true }))
-      ).id;
+    const project = await Project.open(workspace, machine.cwd, { withNested: true });
+    const lines = await (await import("../picker/lines.ts")).linesOfWork(project, warn);
+    if (lines.length > 0)
+      return (await (await import("../picker/pick-session.ts")).pickSession(lines, machine, !dryRun)).id;
   }
   throw new CarryonError({
     code: "session_not_found",

@@ -170,7 +170,7 @@ export async function run({ options, machine }: CommandInput<Options>): Promise<
     print(global ? "In your own settings:" : terminalSafe(`In ${root}:`), ...changeLines(changes, dryRun, machine), "");
   }
   if (changes.length > 0 && !dryRun && !options.yes && !json && isInteractive()) {
-    const { askYes } = await import("../picker.ts");
+    const { askYes } = await import("../picker/questions.ts");
     if (!(await askYes("Make these changes? (--dry-run shows every line)"))) return print("Nothing was written.");
   }
   // Planned again, since a file may have been edited while the question was open.

@@ -6,7 +6,7 @@ import { CarryonError } from "../../log/errors.ts";
 import { counted } from "../../log/text.ts";
 import { latestWork } from "../../move/latest-work.ts";
 import { checkPrompt, choosesMode, launchOptionsFor } from "../../move/launch-options.ts";
-import { isAtLimit } from "../../move/source-state.ts";
+import { limitAtEnd } from "../../move/source-state.ts";
 import { workFolderFor } from "../../move/work-folder.ts";
 import { checkAgents, GO_ON, type Leg, type LegOptions, newLeg, nextLeg } from "../../relay/legs.ts";
 import { type LegReport, type NextStep, type RelayEnd, type RelayHost, runRelay } from "../../relay/relay.ts";
@@ -71,7 +71,7 @@ async function firstLeg(machine: Machine, agent: Target, options: Options, legOp
     async (workspace, session) => {
       warnOfDamage(session);
       const folder = await workFolderFor(workspace, session, options.session === undefined);
-      const prompt = legOptions.launch.prompt ?? (isAtLimit(session.events) ? GO_ON : undefined);
+      const prompt = legOptions.launch.prompt ?? (limitAtEnd(session.events) ? GO_ON : undefined);
       const launch = { ...legOptions.launch, prompt };
       const leg = await nextLeg(workspace, session, agent, { ...legOptions, launch, cwd: folder?.cwd });
       if (leg.plan && choosesMode(agent, launch)) leg.plan.start = undefined;
