@@ -80,7 +80,10 @@ cpSync(join(root, "examples/claude-code-session.jsonl"), join(outdir, "example-s
 cpSync(join(root, "src/formats/agents/gemini-cli/gemini-unattended.toml"), join(outdir, "gemini-unattended.toml"));
 await build({
   ...common,
-  entryPoints: { "pi-ask-first": "src/formats/agents/pi/ask-first-extension.ts" },
+  entryPoints: {
+    "pi-ask-first": "src/formats/agents/pi/ask-first-extension.ts",
+    "gemini-wait": "src/formats/agents/gemini-cli/wait-for-history.ts",
+  },
   outExtension: { ".js": ".mjs" },
   format: "esm",
 });

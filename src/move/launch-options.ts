@@ -1,5 +1,6 @@
 // The model and flags that an agent is opened with: the command line's, over the defaults in config.json.
 import type { ModelSettings, Target } from "../formats/agents/common/agent.ts";
+import type { Opening } from "../formats/agents/common/launcher.ts";
 import { agentNamed } from "../formats/agents/registry.ts";
 import type { Machine } from "../io/machine.ts";
 import { CarryonError } from "../log/errors.ts";
@@ -62,16 +63,39 @@ function withModelApart({ model, flags: given, prompt }: LaunchOptions): LaunchO
 const refusal = (message: string, remedy: string): CarryonError =>
   new CarryonError({ code: "usage", message: `${message} Nothing was written.`, remedy });
 
-/** Whether the agent's interface can be opened with a first message. */
-export const takesPrompt = ({ launcher }: Target, session: "new" | "resumed"): boolean =>
-  launcher.promptArguments !== undefined && (session === "new" || !launcher.promptsTooEarly);
+/** Why the agent's interface cannot be opened with the message, if it has one. A command that is only printed must do alone. */
+export function obstacleToPrompt(
+  machine: Machine,
+  { launcher, title }: Target,
+  { prompt, flags }: LaunchOptions,
+  { opening, isPrinted }: { opening: Opening; isPrinted?: boolean },
+): string | undefined {
+  if (prompt === undefined) return undefined;
+  const reason = !launcher.promptArguments
+    ? "it has no flag for that which is safe"
+    : isPrinted && opening !== "new" && launcher.holdPrompt
+      ? "it would send it without the history, unless Carryon itself opens it"
+      : launcher.obstacleToPrompt?.(opening, machine, flags);
+  return reason && `${title} cannot be opened with a message: ${reason}.`;
+}
 
-export function checkPrompt(target: Target, session: "new" | "resumed", prompt: string | undefined): void {
-  if (prompt === undefined || takesPrompt(target, session)) return;
-  const message = target.launcher.promptsTooEarly
-    ? `${target.title} would send the message without the session's history.`
-    : `Carryon cannot open ${target.title} with a message.`;
-  throw refusal(message, "Leave out --prompt, and type it there.");
+export function checkPrompt(...given: Parameters<typeof obstacleToPrompt>): void {
+  const obstacle = obstacleToPrompt(...given);
+  if (obstacle) throw refusal(obstacle, "Leave out --prompt, and type it there.");
+}
+
+/** Runs `open`, which starts the agent with a first message on this session, so that the history goes with it. */
+export async function withPromptHeld<Result>(
+  machine: Machine,
+  target: Target,
+  nativeId: string | undefined,
+  open: () => Promise<Result>,
+): Promise<Result> {
+  const { launcher } = target;
+  const found = launcher.holdPrompt ? target.find(machine).filter((each) => each.nativeId === nativeId) : [];
+  const [session] = found.sort((a, b) => b.updatedMs - a.updatedMs);
+  const release = session && launcher.holdPrompt?.(session, machine);
+  return open().finally(release);
 }
 
 export function launchOptionsFor(machine: Machine, target: Target, asked: LaunchOptions): LaunchOptions {
@@ -113,7 +137,22 @@ export function withLaunchFlags({ launcher }: Target, words: string[], { model, 
 }
 
 /** The command that opens the agent's interface as the user asked. */
-export const launchCommand = (target: Target, command: string[], options: LaunchOptions): string[] => [
-  ...withLaunchFlags(target, command, options),
-  ...(options.prompt === undefined ? [] : (target.launcher.promptArguments?.(options.prompt) ?? [])),
-];
+export function launchCommand(
+  machine: Machine,
+  target: Target,
+  command: string[],
+  options: LaunchOptions,
+  opening: Opening,
+): string[] {
+  const { launcher, title } = target;
+  const { prompt, model } = options;
+  const lacksFlag = model !== undefined && launcher.lacksModelFlag?.(machine);
+  if (lacksFlag && opening !== "moved") {
+    const remedy = "Leave out --model, and `model` in config.json, and choose it there.";
+    throw refusal(`This version of ${title} takes a model from Carryon only in a move.`, remedy);
+  }
+  return [
+    ...withLaunchFlags(target, command, lacksFlag ? { ...options, model: undefined } : options),
+    ...(prompt === undefined ? [] : (launcher.promptArguments?.(prompt, opening, machine) ?? [])),
+  ];
+}

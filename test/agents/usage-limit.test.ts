@@ -2,20 +2,24 @@
 import { existsSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { errorAnswer, startMock } from "../support/mock/index.ts";
-import { CLAUDE_CODE, CODEX, GEMINI_CLI, PI } from "./harness/drivers.ts";
-import { usageLimitAnswer } from "./harness/limits.ts";
+import { CLAUDE_CODE, CODEX, GEMINI_CLI, KILO, OPENCODE, PI } from "./harness/drivers.ts";
+import { CLINE } from "./harness/drivers/cline.ts";
+import { COPILOT_CLI } from "./harness/drivers/copilot-cli.ts";
+import { KIMI_CODE } from "./harness/drivers/kimi-code.ts";
+import { QWEN_CODE } from "./harness/drivers/qwen-code.ts";
+import { goLimitAnswer, planLimitAnswer, usageLimitAnswer } from "./harness/limits.ts";
 import { HARNESS, KIT, PROJECT } from "./harness/sandbox.ts";
 import { newMachine, offersTools } from "./harness/user.ts";
 
 const SOCKET = `${KIT}/mock.sock`;
-const DRIVERS = [CLAUDE_CODE, CODEX, GEMINI_CLI, PI];
+const DRIVERS = [CLAUDE_CODE, CODEX, GEMINI_CLI, PI, OPENCODE, KILO, QWEN_CODE, COPILOT_CLI, CLINE, KIMI_CODE];
 const TASK = "Count the plums.";
 const limited = (seconds: number) => (request) => usageLimitAnswer(request.api, new Date(Date.now() + seconds * 1000));
 const GOOGLE_LIMIT = limited(0);
 const sent = (request) => JSON.stringify(request.body);
 
 /** Runs a shell script beside one mock for all agents, which gives `replies` in order to the conversation's requests. */
-async function run(script: string, replies) {
+async function run(script: string, replies, thereafter?) {
   using machine = newMachine();
   const trusted = { hasCompletedOnboarding: true, projects: { [PROJECT]: { hasTrustDialogAccepted: true } } };
   machine.write(".claude.json", JSON.stringify(trusted));
@@ -28,6 +32,7 @@ async function run(script: string, replies) {
     `${CODEX.settings[".codex/config.toml"]}[projects."${PROJECT}"]\ntrust_level = "trusted"\n`,
   );
   machine.write(".pi/agent/auth.json", JSON.stringify({ anthropic: { type: "api_key", key: "dummy-key" } }));
+  machine.write(".copilot/config.json", JSON.stringify({ trustedFolders: [PROJECT] }));
   const requests = [];
   let isGoogleLimited = false;
   await using _mock = await startMock({
@@ -36,14 +41,23 @@ async function run(script: string, replies) {
       if (!offersTools(request)) return { text: "A side answer" };
       // Gemini CLI tries a second model before it gives up.
       if (request.api.startsWith("gemini") && isGoogleLimited) return limited(0)(request);
-      const reply = replies[requests.push(request) - 1];
+      const reply = replies[requests.push(request) - 1] ?? thereafter;
       isGoogleLimited ||= reply === GOOGLE_LIMIT;
       return typeof reply === "function" ? reply(request) : reply;
     },
   });
   // Only a subscription has a usage limit, so Claude Code gets a login's token in place of a key.
-  const { ANTHROPIC_API_KEY: _key, ...env } = Object.assign({}, ...DRIVERS.map((driver) => driver.env));
-  const bridges = DRIVERS.flatMap(({ port }) => ["node", `${HARNESS}/bridge.mjs`, SOCKET, String(port)]);
+  const {
+    ANTHROPIC_API_KEY: _key,
+    BASH_ENV: _linger,
+    ...env
+  } = Object.assign({}, ...DRIVERS.map((driver) => driver.env));
+  const bridges = [...new Set(DRIVERS.map(({ port }) => port))].flatMap((port) => [
+    "node",
+    `${HARNESS}/bridge.mjs`,
+    SOCKET,
+    String(port),
+  ]);
   const result = await machine.run([...bridges, "bash", "-c", `git init -q .\n${script}`], {
     env: { ...env, CLAUDE_CODE_OAUTH_TOKEN: "dummy-token", CLAUDE_CODE_MAX_RETRIES: "2", GEMINI_CLI_NO_RELAUNCH: "" },
   });
@@ -121,31 +135,50 @@ test.concurrent("on a terminal a key stays, and otherwise the work moves on and 
     see 'Any key stays'; tmux send-keys x; sleep 5
     say /clear; sleep 2; say '${TASK}'
     see 'Moving to Codex'; see 'Moving to Gemini CLI'
-    see 'moved here from Codex'; sleep 2; say 'go on'
     see 'Keep trying'; sleep 1; tmux send-keys 2
     see 'Waiting for Claude Code'; see 'Claude Code goes on in'; tmux send-keys Escape
     see Sane0; tmux capture-pane -p; tmux display -p 'modes #{alternate_on}#{mouse_any_flag}#{cursor_flag}'
+    echo "left $(ls ~/.gemini/extensions | wc -l)"
     echo "stopped $(ps -A -o stat= | grep -c T)"`,
     [limited(600), limited(600), limited(7200), GOOGLE_LIMIT],
   );
   expect(sent(requests.at(-1)).includes(TASK), "the first request has the history").toBe(true);
+  expect(sent(requests.at(-1))).toContain("Go on from where");
   expect(status, printed).toBe(0);
   expect(requests.map(({ api }) => api.split("-")[0])).toEqual(["anthropic", "anthropic", "openai", "gemini"]);
-  for (const text of ["The relay ran 3 legs", "modes 001", "stopped 0"]) expect(stdout).toContain(text);
+  for (const text of ["The relay ran 3 legs", "modes 001", "left 0", "stopped 0"]) expect(stdout).toContain(text);
 }, 150_000);
 
-test.concurrent("continue waits to be read, and then opens the agent on the model and with the prompt", async () => {
-  const { status, printed, requests } = await run(
-    `claude --print '${TASK}'
+test.concurrent("continue waits to be read, and opens each agent with the prompt and the todos, whose limit is then seen", async () => {
+  const create = { calls: [{ name: "TaskCreate", input: { subject: "Weigh the plums", description: "All of them" } }] };
+  const others = ["pi", "opencode", "kilo", "qwen-code", "copilot-cli"];
+  const { status, printed, requests, saved } = await run(
+    `CLAUDE_CODE_ENABLE_TASKS=1 claude --print '${TASK}'
     ${TMUX}
     say 'carryon continue --in codex --model my-model --prompt "And the pears?"'
     see 'Enter opens it'; sleep 1; see archived; tmux send-keys Enter; see 'Seven pears'
     tmux new-window 'carryon continue --in claude --yes --prompt Figs'; see 'Two figs'
-    tmux new-window 'carryon continue --in pi --yes --prompt Limes'; see 'One lime'`,
-    [{ reasoning: "Hm.", text: "Twelve." }, { text: "Seven pears." }, { text: "Two figs." }, { text: "One lime." }],
+    id=$(carryon rename last fruit --json | cut -d'"' -f4)
+    for agent in ${others.join(" ")}; do tmux new-window "carryon continue $id --in $agent --yes --prompt '--limes for $agent'"; done
+    tmux new-window 'cline --tui --auto-approve false "Two words"'; kimi --prompt Kiwis
+    for i in $(seq 60); do carryon list --json > ~/saved; [ $(grep -o '"limit"' ~/saved | wc -l) = 7 ] && exit; sleep 1; done
+    for window in $(tmux list-windows -F '#I'); do tmux capture-pane -p -t $window | grep . | tail -8; done`,
+    [create, { reasoning: "Hm.", text: "Twelve." }, { text: "Seven pears." }, { text: "Two figs." }],
+    ({ api, model }) => (model === COPILOT_CLI.model ? goLimitAnswer() : planLimitAnswer(api)),
   );
   expect(status, printed).toBe(0);
-  expect(requests[1].model).toBe("my-model");
-  for (const text of ["Twelve.", "And the pears?"])
-    expect(requests.slice(1).map((request) => sent(request).includes(text))).toEqual([true, true, true]);
+  expect(requests[2].model).toBe("my-model");
+  const firstOf = (agent) =>
+    requests.find((request) => sent(request).includes(`--limes for ${agent}`)) ?? { body: agent };
+  for (const request of [requests[2], requests[3], ...others.map(firstOf)])
+    for (const text of ["Twelve.", "And the pears?"]) expect(sent(request).includes(text), printed).toBe(true);
+  for (const [agent, tool] of Object.entries({ opencode: "todowrite", kilo: "todowrite", "qwen-code": "todo_write" })) {
+    const { history, body } = firstOf(agent);
+    const { name, input_schema, function: declared } = body.tools.find((each) => (each.function ?? each).name === tool);
+    const { required } = (name ? input_schema : declared.parameters).properties.todos.items;
+    const call = JSON.stringify(history.filter((item) => item.name === tool));
+    for (const text of ["Weigh the plums", ...required]) expect(call, agent).toContain(text);
+  }
+  const limited = JSON.parse(saved).sessions.flatMap(({ agent, limit }) => (limit ? agent : []));
+  expect(limited.sort(), printed).toEqual([...others, "cline", "kimi-code"].sort());
 }, 150_000);

@@ -1,9 +1,15 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { TARGETS } from "../../src/formats/agents/registry.ts";
-import { launchCommand, launchOptionsFor, modelSettingsFor } from "../../src/move/launch-options.ts";
-import { answer, claudeSession } from "../move/support.ts";
+import {
+  launchCommand,
+  launchOptionsFor,
+  modelSettingsFor,
+  obstacleToPrompt,
+  withPromptHeld,
+} from "../../src/move/launch-options.ts";
+import { answer, claudeSession, move as moveTo } from "../move/support.ts";
 import { carryonJson } from "../support/cli.ts";
 import { tempMachine } from "../support/home.ts";
 
@@ -48,10 +54,40 @@ test.each([
 
 test("a mode that the user gives replaces ours, since agents refuse both together", () => {
   const command = ["gemini", "--resume", "id", "--approval-mode", "default"];
-  expect(launchCommand(target("gemini-cli"), command, { flags: ["-y"] })).toEqual(["gemini", "--resume", "id", "-y"]);
+  expect(launchCommand(tempMachine(), target("gemini-cli"), command, { flags: ["-y"] }, "moved")).toEqual([
+    "gemini",
+    "--resume",
+    "id",
+    "-y",
+  ]);
 });
 
 test.each(TARGETS.filter(({ name }) => name !== "kimi-code"))("$name is fitted to the model that is named", (agent) => {
   const machine = tempMachine();
   expect(modelSettingsFor(machine, agent, machine.cwd, "acme/tiny").model).toMatch(/tiny$/);
+});
+
+test("Gemini CLI's message is held back only while it runs, and refused where the hook could not run", async () => {
+  const machine = tempMachine();
+  const gemini = target("gemini-cli");
+  const { id } = await moveTo(machine, claudeSession(machine, [["user", "Hi."]]).id, "gemini-cli");
+  const extensions = join(machine.home, ".gemini/extensions");
+  for (const name of ["mine", "carryon-wait-2000000000"]) mkdirSync(join(extensions, name), { recursive: true });
+  const during = await withPromptHeld(machine, gemini, id, async () => readdirSync(extensions));
+  expect([during, readdirSync(extensions)]).toEqual([[`carryon-wait-${process.pid}`, "mine"], ["mine"]]);
+
+  const obstacle = (opening, ...flags: string[]) =>
+    obstacleToPrompt(machine, gemini, { prompt: "Go", flags }, { opening });
+  expect(obstacle("resumed")).toBeUndefined();
+  expect(obstacle("resumed", "-e", "none")).toContain("extensions");
+  writeFileSync(join(machine.home, ".gemini/settings.json"), '\ufeff{"hooksConfig": {"enabled": false}} // off');
+  expect([obstacle("resumed"), obstacle("new")]).toEqual([expect.stringContaining("hooks are turned off"), undefined]);
+});
+
+test("OpenCode 2, whose interface refuses --model, gets the model only through a move", () => {
+  const opencode = target("opencode");
+  const second = { ...opencode, launcher: { ...opencode.launcher, lacksModelFlag: () => true } };
+  const command = (opening) => launchCommand(tempMachine(), second, ["opencode"], { model: "a/b", flags: [] }, opening);
+  expect(command("moved")).toEqual(["opencode"]);
+  expect(() => command("resumed")).toThrow("only in a move");
 });

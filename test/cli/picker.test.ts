@@ -19,35 +19,44 @@ import { tempMachine } from "../support/home.ts";
 // util-linux's `script` gives the command a terminal.
 const hasScript = process.platform === "linux" && findProgram("script", thisMachine());
 
-test.skipIf(!hasScript)("the picker lists this folder first, searches transcripts as you type, and moves the choice", async () => {
-  const machine = tempMachine();
-  utimesSync(claudeSession(machine, [["user", "Older, here."]]).path, 1000, 1000);
-  claudeSession(machine, [["user", "Newer, elsewhere."], answer("The quokka did it.")], "bbbbbbbb-2222-4333-8444-555555555555", machine.home);
-  const command = `stty cols 120 rows 40; ${[process.execPath, CLI].map(shellWord).join(" ")} continue --no-launch`;
-  const env = { ...environmentOf(machine), TERM: "xterm" };
-  const child = spawn("script", ["-qec", command, "/dev/null"], { cwd: machine.cwd, env });
-  onTestFinished(() => void child.kill());
-  const closed = once(child, "close");
-  let output = "";
-  child.stdout.setEncoding("utf8").on("data", (text) => (output += text));
-  const shows = (text: RegExp) =>
-    expect.poll(() => stripVTControlCharacters(output), { timeout: 60_000 }).toMatch(text);
+test.skipIf(!hasScript)(
+  "the picker lists this folder first, searches transcripts as you type, and moves the choice",
+  async () => {
+    const machine = tempMachine();
+    utimesSync(claudeSession(machine, [["user", "Older, here."]]).path, 1000, 1000);
+    claudeSession(
+      machine,
+      [["user", "Newer, elsewhere."], answer("The quokka did it.")],
+      "bbbbbbbb-2222-4333-8444-555555555555",
+      machine.home,
+    );
+    const command = `stty cols 120 rows 40; ${[process.execPath, CLI].map(shellWord).join(" ")} continue --no-launch`;
+    const env = { ...environmentOf(machine), TERM: "xterm" };
+    const child = spawn("script", ["-qec", command, "/dev/null"], { cwd: machine.cwd, env });
+    onTestFinished(() => void child.kill());
+    const closed = once(child, "close");
+    let output = "";
+    child.stdout.setEncoding("utf8").on("data", (text) => (output += text));
+    const shows = (text: RegExp) =>
+      expect.poll(() => stripVTControlCharacters(output), { timeout: 60_000 }).toMatch(text);
 
-  await shows(/Older, here\.[^]*Newer, elsewhere\./);
-  await shows(/unfinished[^]*answered/);
-  child.stdin.write("zzzzzz\r");
-  await shows(/0 matches/);
-  child.stdin.write("\x15quokk");
-  await shows(/The quokka did it[^]*1 match/);
-  child.stdin.write("\r");
-  await shows(/Continue in\?[^]*Pi/);
-  child.stdin.write("\x1b[B\r");
-  await shows(/Moved "Newer, elsewhere\."\s+Claude Code → Codex/);
-  expect((await closed)[0]).toBe(0);
-});
+    await shows(/Older, here\.[^]*Newer, elsewhere\./);
+    await shows(/unfinished[^]*answered/);
+    child.stdin.write("zzzzzz\r");
+    await shows(/0 matches/);
+    child.stdin.write("\x15quokk");
+    await shows(/The quokka did it[^]*1 match/);
+    child.stdin.write("\r");
+    await shows(/Continue in\?[^]*Pi/);
+    child.stdin.write("\x1b[B\r");
+    await shows(/Moved "Newer, elsewhere\."\s+Claude Code → Codex/);
+    expect((await closed)[0]).toBe(0);
+  },
+);
 
 const SECOND = "bbbbbbbb-2222-4333-8444-555555555555";
-const linesOn = (machine) => inArchive(machine, async (each) => linesOfWork(await Project.open(each, machine.cwd), () => {}));
+const linesOn = (machine) =>
+  inArchive(machine, async (each) => linesOfWork(await Project.open(each, machine.cwd), () => {}));
 const standing = (machine, id: string) => withSession(machine, "read", id, async (_, { events }) => standingOf(events));
 
 test("a line of work is offered once, at its end, and a fork with its own name apart", async () => {
@@ -63,7 +72,13 @@ test("a line of work is offered once, at its end, and a fork with its own name a
 
 test("a session shows its last real request and how it ended", async () => {
   const machine = tempMachine();
-  const asked = [["user", "Add coupons."], answer("Added."), ["user", "Now test them."], answer("Half."), ["user", "go on"]];
+  const asked = [
+    ["user", "Add coupons."],
+    answer("Added."),
+    ["user", "Now test them."],
+    answer("Half."),
+    ["user", "go on"],
+  ];
   const { id } = claudeSession(machine, [...asked, ...toolStep("a", "ok")]);
   expect(await standing(machine, id)).toEqual({ request: "Now test them.", ending: "unfinished" });
   const moved = await move(machine, id, "pi");

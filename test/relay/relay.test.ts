@@ -1,10 +1,13 @@
 import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { limitIn as claudeLimit } from "../../src/formats/agents/claude-code/limits.ts";
 import { limitIn as codexLimit } from "../../src/formats/agents/codex/limits.ts";
+import { limitInError } from "../../src/formats/agents/common/limit-in-error.ts";
 import { limitInText } from "../../src/formats/agents/gemini-cli/limits.ts";
+import * as geminiSettings from "../../src/formats/agents/gemini-cli/settings.ts";
 import { TARGETS } from "../../src/formats/agents/registry.ts";
+import { checkAgents } from "../../src/relay/legs.ts";
 import { Schedule } from "../../src/relay/schedule.ts";
 import { SessionWatcher } from "../../src/relay/session-watcher.ts";
 import { answer, claudeSession } from "../move/support.ts";
@@ -46,6 +49,44 @@ test("a limit is told from other errors, with its reset", () => {
   expect(limitInText("You have exhausted your daily quota", now)).toEqual({ resetsAt: "2026-01-11T08:00:00.000Z" });
   expect(limitInText("Your quota will reset after 2h3m4s.", now)).toEqual({ resetsAt: "2026-01-10T14:03:04.000Z" });
   for (const wait of ["5s", "500ms"]) expect(limitInText(`Your quota will reset after ${wait}.`, now)).toBeUndefined();
+});
+
+test.each([
+  ["You have hit your ChatGPT usage limit (plus plan). Try again in ~45 min.", "2026-12-31T12:45:00.000Z"],
+  ['429 {"error":{"type":"GoUsageLimitError","message":"Resets in 2hr 5min."}}', "2026-12-31T14:05:00.000Z"],
+  ["Daily free limit reached on model x. Try again in 1 day 3 hours", "2027-01-01T15:00:00.000Z"],
+  ["Your quota has been exhausted. The quota will reset at 01-02 09:25:00 UTC.", "2027-01-02T09:25:00.000Z"],
+  [{ responseBody: '{"type":"usage_limit_reached","resets_at":1800000000}' }, iso(1_800_000_000)],
+  [{ message: "Usage limit reached", retryAfterMs: 7_200_000 }, "2026-12-31T14:00:00.000Z"],
+  ["403 You've reached your weekly (7-day) usage limit. Your quota will reset when the window ends.", undefined],
+])("a provider's %j is a limit", (error, resetsAt) => {
+  expect(limitInError(error, "2026-12-31T12:00:00.000Z")).toEqual({ resetsAt });
+});
+
+test.each([
+  "429 This request would exceed your account's rate limit. Please try again later.",
+  "You exceeded your current quota, please check your plan and billing details. Please retry in 21s.",
+  "You have hit your ChatGPT usage limit. Try again in ~0 min.",
+  "Context limit reached",
+  undefined,
+])("%j is none", (error) => {
+  expect(limitInError(error, "2026-12-31T12:00:00.000Z")).toBeUndefined();
+});
+
+test("Gemini CLI is not run unattended where it would ignore the policy that keeps it in its mode", () => {
+  const machine = tempMachine();
+  using _ = vi.spyOn(geminiSettings, "systemFolder").mockReturnValue(machine.home);
+  const check = (isUnattended) =>
+    checkAgents(
+      machine,
+      TARGETS.filter(({ name }) => name === "gemini-cli"),
+      isUnattended,
+    );
+  mkdirSync(join(machine.home, "policies"));
+  expect(() => check(true)).not.toThrow();
+  writeFileSync(join(machine.home, "policies/company.toml"), "");
+  expect(() => check(true)).toThrow("approving everything");
+  expect(() => check(false)).not.toThrow();
 });
 
 test("the preferred agent that is free comes next, else the first to reset, and a past reset backs off", () => {
@@ -136,7 +177,6 @@ test("told to end, it ends its agent and still reports the legs", () => {
 test.each([
   [["claude", "codex"], "needs a task"],
   [["claude", "claude-code", "--prompt", "Go"], "named twice"],
-  [["pi", "claude", "--prompt", "Go"], "can only come last"],
   [["claude", "cline", "--prompt", "Go"], "cannot be run unattended"],
 ])("relay %j is refused", (args, cause) => {
   expect(carryonJson(tempMachine(), ["relay", ...args]).error.message).toContain(cause);

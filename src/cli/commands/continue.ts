@@ -10,7 +10,13 @@ import { absentChanges, pendingChanges } from "../../move/changes/pending.ts";
 import { sessionHolding } from "../../move/context-at.ts";
 import { executeMove, type Moved, previewMove } from "../../move/execute.ts";
 import { forkWarningsFor, latestWork, ownRequests } from "../../move/latest-work.ts";
-import { checkPrompt, choosesMode, launchCommand, launchOptionsFor } from "../../move/launch-options.ts";
+import {
+  checkPrompt,
+  choosesMode,
+  launchCommand,
+  launchOptionsFor,
+  withPromptHeld,
+} from "../../move/launch-options.ts";
 import { type MovePlan, planMove } from "../../move/plan.ts";
 import { reloadWithFullBranch } from "../../move/reload-branch.ts";
 import { resumeInPlace } from "../../move/resume.ts";
@@ -212,8 +218,8 @@ export async function run(input: CommandInput<Options>): Promise<number> {
   const move = async (workspace: Workspace, opened: LoadedSession): Promise<Moved> => {
     warnOfDamage(opened);
     const target = asked ?? (await (await picker()).pickAgent(opened.info.agent, machine));
-    checkPrompt(target, "resumed", options.prompt);
     const launching = launchOptionsFor(machine, target, { ...options, flags: passed });
+    checkPrompt(machine, target, launching, { opening: "resumed", isPrinted: !willLaunch && !options.dryRun });
     const missing = findProgram(target.program, machine) ? undefined : notInstalled(target);
     if (missing && willLaunch) {
       const remedy = `${missing.remedy}, or add --no-launch to write the session anyway.`;
@@ -235,7 +241,7 @@ export async function run(input: CommandInput<Options>): Promise<number> {
       if (applied.length > 0 && !options.dryRun) await pending?.markApplied();
       const { warnings } = absentChanges(pending && applied.length > 0 ? { ...pending, missing: [] } : pending);
       const forks = await forkWarningsFor(workspace, opened, target);
-      const command = launchCommand(target, resumed.command, launching);
+      const command = launchCommand(machine, target, resumed.command, launching, "resumed");
       const outcome = { ...resumed, command, applied, warnings: [...warnings, ...forks, ...notices] };
       reportResume(outcome, opened, options, machine, willLaunch);
       return outcome;
@@ -256,7 +262,7 @@ export async function run(input: CommandInput<Options>): Promise<number> {
     const moved = options.dryRun ? previewMove(workspace, planned) : await executeMove(workspace, planned);
     const known = options.dryRun ? [] : (folder?.project.formerNames ?? []);
     if (known.length > 0) await recordRepositories(workspace, { known }).catch(ignoreDamage);
-    const command = launchCommand(target, moved.command, launching);
+    const command = launchCommand(machine, target, moved.command, launching, "moved");
     const warnings = [...secretsReplaced(planned, options), ...laterTurnsWarnings(planned), ...planned.warnings];
     const outcome = { ...moved, command, applied, warnings: [...warnings, ...moved.warnings, ...notices] };
     if (choosesMode(target, launching)) planned.start = undefined;
@@ -268,5 +274,8 @@ export async function run(input: CommandInput<Options>): Promise<number> {
   // Most agents clear the screen as they open.
   const hasNews = hasLosses(moved.ledger) || moved.warnings.length > 0;
   if (hasNews && !options.yes && !(await waitForEnter("Enter opens it. Esc leaves it for later."))) return 130;
-  return launch(moved.command, moved.cwd, machine);
+  const open = (): Promise<number> => launch(moved.command, moved.cwd, machine);
+  return options.prompt === undefined
+    ? open()
+    : withPromptHeld(machine, requireTargetByInput(moved.agent), moved.id, open);
 }

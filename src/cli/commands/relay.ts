@@ -5,11 +5,18 @@ import { findProgram } from "../../io/programs.ts";
 import { CarryonError } from "../../log/errors.ts";
 import { counted } from "../../log/text.ts";
 import { latestWork } from "../../move/latest-work.ts";
-import { checkPrompt, choosesMode, launchOptionsFor } from "../../move/launch-options.ts";
+import { checkPrompt, choosesMode, launchOptionsFor, withPromptHeld } from "../../move/launch-options.ts";
 import { limitAtEnd } from "../../move/source-state.ts";
 import { workFolderFor } from "../../move/work-folder.ts";
 import { checkAgents, GO_ON, type Leg, type LegOptions, newLeg, nextLeg } from "../../relay/legs.ts";
-import { type LegReport, type NextStep, type RelayEnd, type RelayHost, runRelay } from "../../relay/relay.ts";
+import {
+  type LegEnd,
+  type LegReport,
+  type NextStep,
+  type RelayEnd,
+  type RelayHost,
+  runRelay,
+} from "../../relay/relay.ts";
 import { loadFromDisk } from "../../sessions/load.ts";
 import { titleOfReader } from "../../sessions/readers.ts";
 import { withWorkspaceDespiteDamage } from "../../sessions/despite-damage.ts";
@@ -139,8 +146,7 @@ export async function run({ args, options, machine, passed = [] }: CommandInput<
   const isUnattended = !!options.unattended || (dryRun && prompt === undefined ? false : json || !isInteractive());
   if (isUnattended && prompt === undefined)
     throw usageError("An unattended relay needs a task.", "Add --prompt TEXT, or run it on a terminal.");
-  checkAgents(agents, isUnattended);
-  if (!isUnattended) checkPrompt(first, options.continue || options.session !== undefined ? "resumed" : "new", prompt);
+  checkAgents(machine, agents, isUnattended);
   const optionsFor = (agent: Target, message: string | undefined): LegOptions => {
     const asked = agent === first ? { model: options.model, flags: passed } : { flags: [] };
     const launch = launchOptionsFor(machine, agent, { ...asked, prompt: message });
@@ -148,6 +154,8 @@ export async function run({ args, options, machine, passed = [] }: CommandInput<
   };
   // A fault in config.json shows now, not hours later.
   const later = new Map(agents.map((agent) => [agent, optionsFor(agent, GO_ON)]));
+  const opening = options.continue || options.session !== undefined ? "resumed" : "new";
+  if (!isUnattended) checkPrompt(machine, first, optionsFor(first, prompt).launch, { opening });
   checkInstalled(agents, machine, options);
   const leg = await firstLeg(machine, first, options, optionsFor(first, prompt));
   if (dryRun) {
@@ -169,7 +177,9 @@ export async function run({ args, options, machine, passed = [] }: CommandInput<
       if (signal.aborted) return { status: Number(signal.reason), session: undefined };
       printNotice(`Opening ${next.agent.title}.`);
       const common = { leg: next, watcher, machine, signal };
-      return isUnattended ? runUnattended({ ...common, json }) : runOnTerminal({ ...common, after, countdownMs });
+      if (isUnattended) return runUnattended({ ...common, json });
+      const open = (): Promise<LegEnd> => runOnTerminal({ ...common, after, countdownMs });
+      return next.isPrompted ? withPromptHeld(machine, next.agent, next.nativeId, open) : open();
     },
     waitFor: (step) => waitFor(step, isUnattended, signal),
     handOver: (from, found, to) =>

@@ -61,5 +61,27 @@ const google = () =>
     429,
   );
 
+/** A coding plan that any agent can be pointed at: Kimi's, or for OpenAI's API Alibaba's. */
+export function planLimitAnswer(api: string) {
+  const kimi = {
+    type: "access_terminated_error",
+    message: "You've reached your usage limit for this billing cycle. Your quota will be refreshed in the next cycle.",
+  };
+  const alibaba = {
+    code: "insufficient_quota",
+    message: "Your token-plan 1-week quota has been exhausted. The quota will reset at 01-02 09:25:00 UTC.",
+  };
+  const answer = api.startsWith("openai") ? jsonAnswer({ error: alibaba }, 429) : jsonAnswer({ error: kimi }, 403);
+  // Not the providers' own. It only shortens the agents' retries.
+  return withHeaders(answer, { "retry-after-ms": "1" });
+}
+
+/** OpenCode Go's, for Copilot CLI, which logs nothing of what a 403 says. The real one asks for a wait of hours. */
+export const goLimitAnswer = () =>
+  withHeaders(
+    jsonAnswer({ type: "error", error: { type: "GoUsageLimitError", message: "5-hour usage limit reached." } }, 429),
+    { "retry-after": "1" },
+  );
+
 export const usageLimitAnswer = (api: string, resetsAt: Date) =>
   api.startsWith("anthropic") ? anthropic(resetsAt) : api.startsWith("openai") ? openai(resetsAt) : google();

@@ -1,6 +1,7 @@
 import { defineTarget } from "../common/define.ts";
 import { hooks } from "./hooks.ts";
 import { launcher } from "./launcher.ts";
+import { turnState } from "./limits.ts";
 import { NAME } from "./layout.ts";
 import { read } from "./read.ts";
 import { advise, customizations, modelSettings, permissions, rules } from "./settings.ts";
@@ -14,12 +15,13 @@ export const cline = defineTarget({
   color: "#5f7f99",
   program: "cline",
   installCommand: "npm install -g cline",
-  readerVersion: 1,
+  readerVersion: 2,
   store: () => ({ ...files, restore, remove }),
   recognizes,
   read,
   summarize,
   lastActivity,
+  turnState,
   tools,
   customizations,
   permissions,

@@ -9,6 +9,7 @@ import { NAME, OURS } from "./layout.ts";
 import { joinBlocks } from "./long-text.ts";
 import { contentOf, outcomeOf } from "./results.ts";
 import { tools } from "./tools.ts";
+import { limitIn } from "./limits.ts";
 
 type Injected = EventOf<"message">["injected"];
 
@@ -109,9 +110,8 @@ export function eventsOf(message: JsonObject, owner: BlockOwner): EventBody[] {
   const summary = summaryIn(message);
   if (summary) return [{ type: "compaction", summary, replaced: [], kept: [] }];
   if (metadata.displayOnly === true) {
-    return [
-      { type: "message", role: "user", parts: blocks.flatMap((block) => contentOf(block, owner)), injected: "notice" },
-    ];
+    const parts = blocks.flatMap((block) => contentOf(block, owner));
+    return [{ type: "message", role: "user", parts, injected: "notice", limit: limitIn(message) }];
   }
   if (message.role === "assistant")
     return reply(message, joinBlocks(blocks, asObject(metadata[OURS]).continued), owner);

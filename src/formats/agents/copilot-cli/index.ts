@@ -2,6 +2,7 @@ import { defineTarget } from "../common/define.ts";
 import { NAME } from "./format.ts";
 import { hooks } from "./hooks.ts";
 import { launcher } from "./launcher.ts";
+import { turnState } from "./limits.ts";
 import { permissions } from "./permissions.ts";
 import { read } from "./read.ts";
 import { removeCopies } from "./remove.ts";
@@ -18,7 +19,7 @@ export const copilotCli = defineTarget({
   aliases: ["copilot"],
   program: "copilot",
   installCommand: "npm install -g @github/copilot",
-  readerVersion: 1,
+  readerVersion: 2,
   store,
   removeCopies,
   promptHistory: { path: "command-history-state.json" },
@@ -26,6 +27,7 @@ export const copilotCli = defineTarget({
   read,
   summarize,
   lastActivity,
+  turnState,
   tools,
   customizations,
   permissions,

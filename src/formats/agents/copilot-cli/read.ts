@@ -14,6 +14,7 @@ import { replyOf } from "./read-reply.ts";
 import { userEvents, userMessage } from "./read-user.ts";
 import { spillNamedIn } from "./store.ts";
 import { Summarizer, WORKSPACE_FILE } from "./summary.ts";
+import { limitIn } from "./limits.ts";
 
 // `model.*` repeats prompts and history, and `assistant.reasoning` the reply's own. A resume undoes a truncation.
 const BOOKKEEPING = new RegExp(
@@ -65,7 +66,8 @@ class SessionReader {
     const thread = owner === undefined ? this.#main : this.#subAgent(owner);
     const add = (body: EventBody, to = thread): Event => to.append(key, record.timestamp, body);
     const say = (text: unknown, kind: "context" | "notice"): void => {
-      if (typeof text === "string" && text) add(userMessage([textPart(text)], kind));
+      if (typeof text === "string" && text)
+        add({ type: "message", role: "user", parts: [textPart(text)], injected: kind, limit: limitIn(record) });
       else this.#reading.bookkeeping(type);
     };
 

@@ -1,17 +1,23 @@
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { isSamePath } from "../../../io/paths.ts";
+import { entriesOf } from "../../../io/read-files.ts";
 import { asStrings } from "../../../log/json.ts";
 import { type Launcher, withVariable } from "../common/launcher.ts";
 import { jsoncAt } from "../common/settings.ts";
+import { holdPrompt, obstacleToHook } from "./hold-prompt.ts";
 import { limitInText } from "./limits.ts";
-import { modelSettings, settingsFiles } from "./settings.ts";
+import { modelSettings, settingsFiles, systemFolder } from "./settings.ts";
 
 export const launcher: Launcher = {
   modeFlags: [["--approval-mode", "--yolo", "-y"]],
   settingsFor: (machine, cwd, model) => modelSettings(withVariable(machine, "GEMINI_MODEL", model), cwd),
   promptArguments: (prompt) => [`--prompt-interactive=${prompt}`],
-  promptsTooEarly: true,
+  obstacleToPrompt(opening, machine, flags) {
+    const obstacle = opening === "new" ? undefined : obstacleToHook(machine, flags);
+    return obstacle && `it would send it without the history, since ${obstacle}`;
+  },
+  holdPrompt,
   newSessionFlags: (nativeId) => ["--session-id", nativeId],
   unattended({ nativeId, flags, prompt }, machine, cwd) {
     // The build puts it beside the bundle. The flag hides the policies that the settings name, so they are repeated.
@@ -22,6 +28,11 @@ export const launcher: Launcher = {
       .flatMap((path) => asStrings(jsoncAt(path).adminPolicyPaths));
     const policies = [...named, ours].map((path) => `--admin-policy=${path}`);
     return ["gemini", nativeId ? ["--resume", nativeId] : [], flags, policies, `--prompt=${prompt}`].flat();
+  },
+  obstacleToUnattended(machine) {
+    const folder = join(systemFolder(machine), "policies");
+    if (!entriesOf(folder).some(({ name }) => name.endsWith(".toml"))) return undefined;
+    return `with the policies in ${folder} it ignores the one that keeps its model from approving everything`;
   },
   limitInOutput: limitInText,
 };

@@ -12,6 +12,14 @@ import { NAME } from "./format.ts";
 export const root = ({ agentRoot, env, home, cwd }: Machine): string =>
   agentRoot ?? resolve(cwd, env.GEMINI_CLI_HOME || home, ".gemini");
 
+const SYSTEM_FOLDERS: Partial<Record<NodeJS.Platform, string>> = {
+  darwin: "/Library/Application Support/GeminiCli",
+  win32: "C:\\ProgramData\\gemini-cli",
+};
+
+/** Where an administrator's settings and policies are. */
+export const systemFolder = ({ platform }: Machine): string => SYSTEM_FOLDERS[platform] ?? "/etc/gemini-cli";
+
 /** The user's settings, then the project's, which win. */
 export const settingsFiles = (machine: Machine, cwd: string): string[] => [
   join(root(machine), "settings.json"),

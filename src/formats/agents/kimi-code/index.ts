@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { defineTarget } from "../common/define.ts";
 import { hooks } from "./hooks.ts";
 import { launcher } from "./launcher.ts";
+import { turnState } from "./limits.ts";
 import { NAME } from "./layout.ts";
 import { read } from "./read.ts";
 import { advise, customizations, DEFAULT_WINDOW, modelSettings, permissions, rules } from "./settings.ts";
@@ -16,12 +17,13 @@ export const kimiCode = defineTarget({
   aliases: ["kimi"],
   program: "kimi",
   installCommand: "npm install -g @moonshot-ai/kimi-code",
-  readerVersion: 1,
+  readerVersion: 2,
   store,
   recognizes,
   read,
   summarize,
   lastActivity,
+  turnState,
   remove,
   tools,
   customizations,

@@ -2,13 +2,14 @@
 import { asNumber, asObject, asObjects, asString, type JsonObject } from "../../../log/json.ts";
 import { append } from "../../../log/lists.ts";
 import type { PermissionMode, ReadingBuilder } from "../../../log/reading.ts";
-import { tailOf, textOf, textPart } from "../../../log/text.ts";
+import { isoTime, tailOf, textOf, textPart } from "../../../log/text.ts";
 import type { Event, EventBody, EventOf, Issuer, Part, ToolCallPart } from "../../../log/types.ts";
 import { asPermissionMode } from "../common/permissions.ts";
 import { keptIds, Thread } from "../common/thread.ts";
 import { NAME, OURS } from "./layout.ts";
 import { callParts, type PartOwner, partsOf, type SideFiles, storedCallParts, usageOf } from "./parts.ts";
 import { injectedAs, isPrompt, slashCommand } from "./prompts.ts";
+import { limitInError } from "../common/limit-in-error.ts";
 
 /** Records that repeat the conversation or hold the program's own state, by their type or its first word. */
 const BOOKKEEPING = new Set(
@@ -86,6 +87,19 @@ export class WireReader extends Thread {
           asString(record.subagentId) ?? "",
           this.#calls.get(asString(record.parentToolCallId) ?? ""),
         );
+      case "turn.ended": {
+        const limit = limitInError(record.error, isoTime(record.time));
+        if (!limit) break;
+        this.finishReply();
+        const parts = [textPart(asString(asObject(record.error).message) ?? "")];
+        return void this.append(this.#key, this.#time, {
+          type: "message",
+          role: "user",
+          parts,
+          injected: "notice",
+          limit,
+        });
+      }
       case "profile.bind":
       case "config.update":
         return this.#instruct(record.systemPrompt, {

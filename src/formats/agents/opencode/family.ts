@@ -13,7 +13,7 @@ import { launchConfig } from "./gateway.ts";
 import { hooks } from "./hooks.ts";
 import { newId } from "./ids.ts";
 import { install } from "./install.ts";
-import { lastActivity } from "./last-activity.ts";
+import { lastActivity, turnState } from "./last-activity.ts";
 import { launcher } from "./launcher.ts";
 import { unknownLayout } from "./layout.ts";
 import { permissions } from "./permissions.ts";
@@ -45,7 +45,7 @@ export function openCodeFamily(
     name: app.name,
     title: app.title,
     program: app.name,
-    readerVersion: 1,
+    readerVersion: 2,
     store: () => ({
       ...store,
       find: (machine) => [...store.find(machine), ...findInFiles(on(machine))],
@@ -63,6 +63,7 @@ export function openCodeFamily(
     read: (source, reading) => read(app, source, reading),
     summarize,
     lastActivity,
+    turnState,
     tools,
     toolsFor: ({ generation }) => (generation === 2 ? toolsV2 : tools),
     customizations: (machine, cwd) => customizations(on(machine), cwd),

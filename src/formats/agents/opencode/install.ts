@@ -3,7 +3,7 @@ import { findProgram } from "../../../io/programs.ts";
 import { writeAll } from "../../../io/write-files.ts";
 import { asObject, asString, type JsonObject } from "../../../log/json.ts";
 import type { InstalledSession, WriteJob, WrittenSession } from "../common/agent.ts";
-import { changing } from "../common/database.ts";
+import { changing, tablesOf } from "../common/database.ts";
 import { runProgram } from "../common/run-program.ts";
 import { type App, currentDatabase, databases, type Installation, mainDatabase, root } from "./app.ts";
 import { changingOrCreating, firstSchema } from "./create.ts";
@@ -12,6 +12,7 @@ import { projectOf } from "./project.ts";
 import type { Item } from "./items.ts";
 import { exportItems } from "./records.ts";
 import { insertRows, rowsOf } from "./rows.ts";
+import type { TableRow } from "./dump.ts";
 import { sessionFiles } from "./storage.ts";
 import { preparedDatabase, rowsOfExport, sequenceRows } from "./v2/store.ts";
 import { STAND_IN_MODEL } from "./write.ts";
@@ -26,6 +27,16 @@ function databaseInUse(machine: Installation): string | undefined {
   runProgram([name, "session", "list"], machine, { output: "ignore" });
   return databases(machine)[0];
 }
+
+const TODO_STATUS = { pending: "pending", active: "in_progress", done: "completed" };
+
+/** What its side panel shows. */
+const todoRows = ({ todos = [], nativeId, now }: WriteJob): TableRow[] =>
+  todos.map(({ text, status }, position) => {
+    const times = { time_created: now.getTime(), time_updated: now.getTime() };
+    const step = { content: text, status: TODO_STATUS[status], priority: "medium", position };
+    return { table: "todo", row: { session_id: nativeId, ...step, ...times } };
+  });
 
 function installFiles(items: Iterable<Item>, projectID: string, machine: Installation): string {
   const files: [path: string, text: string][] = [];
@@ -69,11 +80,12 @@ export async function install(
   const warnings = job.modelSettings.model ? [] : [noModel(machine.app)];
   const path = databaseInUse(machine);
   if (!path) return { path: installFiles(items(), project.id, machine), warnings };
-  changingOrCreating(path, firstSchema, (database) =>
+  changingOrCreating(path, firstSchema, (database) => {
     insertRows(
       database,
       rowsOf(items(), () => project),
-    ),
-  );
+    );
+    if (tablesOf(database).has("todo")) insertRows(database, todoRows(job));
+  });
   return { path, warnings };
 }

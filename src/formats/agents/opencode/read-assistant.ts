@@ -1,11 +1,13 @@
 import { asNumber, asObject, asString, asStrings, type JsonObject } from "../../../log/json.ts";
 import { append } from "../../../log/lists.ts";
 import { textPart } from "../../../log/text.ts";
-import type { EventOf, Issuer, Part, Usage } from "../../../log/types.ts";
+import type { EventOf, Issuer, Part, Usage, UsageLimit } from "../../../log/types.ts";
 import { callOf, readHosted, readOutcome } from "./read-tool.ts";
 import type { Message } from "./items.ts";
 import { sealsOf } from "./seals.ts";
 import type { OpenCodeThread } from "./thread.ts";
+import { limitInError } from "../common/limit-in-error.ts";
+import { endOf } from "./last-activity.ts";
 
 export const UNKNOWN_MODEL = "unknown";
 
@@ -86,8 +88,8 @@ function readSteps(thread: OpenCodeThread, { info, parts }: Message): void {
   last.incomplete = endingOf(info);
 }
 
-const notice = (thread: OpenCodeThread, key: string, text: string): void =>
-  void thread.add(key, { type: "message", role: "assistant", parts: [textPart(text)], injected: "notice" });
+const notice = (thread: OpenCodeThread, key: string, text: string, limit?: UsageLimit): void =>
+  void thread.add(key, { type: "message", role: "assistant", parts: [textPart(text)], injected: "notice", limit });
 
 /** A summary that failed or was stopped replaces nothing. */
 function readSummary(thread: OpenCodeThread, { info, parts }: Message): void {
@@ -111,5 +113,5 @@ export function readAssistant(thread: OpenCodeThread, message: Message): void {
   else readSteps(thread, message);
   const { name, data } = asObject(error);
   const fault = asString(asObject(data).message) || asString(name);
-  if (fault && name !== "MessageAbortedError") notice(thread, "error", fault);
+  if (fault && name !== "MessageAbortedError") notice(thread, "error", fault, limitInError(error, endOf(message.info)));
 }

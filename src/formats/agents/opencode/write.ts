@@ -73,6 +73,7 @@ function stateOf(job: WriteJob, call: ToolCallPart, result: ToolOutcome, start: 
     exit: result.exitCode,
     output: call.name === "bash" && !result.isError ? tailOf(output, SHOWN_OUTPUT) : undefined,
     files: call.name === "apply_patch" && !result.isError ? patchedFiles(call) : undefined,
+    todos: call.name === "todowrite" && !result.isError ? asObject(call.input).todos : undefined,
     carryon: layout || isError ? { layout, isError } : undefined,
   };
   const common = { input: call.input, metadata, time: { start, end: Math.max(start, Date.parse(result.at) || 0) } };

@@ -6,6 +6,7 @@ import { NAME } from "./format.ts";
 import { gateway } from "./gateway.ts";
 import { hooks } from "./hooks.ts";
 import { launcher } from "./launcher.ts";
+import { turnState } from "./limits.ts";
 import { open } from "./open.ts";
 import { permissions } from "./permissions.ts";
 import { read } from "./read.ts";
@@ -19,13 +20,14 @@ export const pi = defineTarget({
   color: "#a567e0",
   program: "pi",
   installCommand: "npm install -g @earendil-works/pi-coding-agent",
-  readerVersion: 1,
+  readerVersion: 2,
   store,
   open,
   recognizes,
   read,
   summarize,
   lastActivity,
+  turnState,
   tools,
   customizations,
   permissions,

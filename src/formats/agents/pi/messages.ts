@@ -1,7 +1,7 @@
 import { asNumber, asObject, asObjects, asString, asStrings, type JsonObject } from "../../../log/json.ts";
 import { append } from "../../../log/lists.ts";
 import type { ReadingBuilder } from "../../../log/reading.ts";
-import { ARRIVAL_MARK, tailOf, textOf, textPart } from "../../../log/text.ts";
+import { isoTime, ARRIVAL_MARK, tailOf, textOf, textPart } from "../../../log/text.ts";
 import type { Event, EventBody, EventOf, Part, ToolCallPart } from "../../../log/types.ts";
 import type { SpilledOutputs } from "../common/spills.ts";
 import { partsOf, splitCallId, usageOf } from "./blocks.ts";
@@ -9,6 +9,7 @@ import { UNKNOWN_MODEL, WRITTEN_BY } from "./format.ts";
 import { shellReport, splitPrompt } from "./prompts.ts";
 import { SystemPrompt } from "./system-prompt.ts";
 import { tools } from "./tools.ts";
+import { limitInError } from "../common/limit-in-error.ts";
 
 /** Where one message's events go. */
 export interface EventSink {
@@ -124,7 +125,8 @@ export class MessageReader {
     sink.add({ type: "message", role: "assistant", parts, model, usage: usageOf(message.usage), incomplete });
     this.#lastCalls = new Map(parts.flatMap((part) => (part.type === "tool-call" ? [[part.id, part] as const] : [])));
     const error = asString(message.errorMessage);
-    if (error) sink.add(injected("notice", [textPart(error)]));
+    const limit = limitInError(error, isoTime(sink.time));
+    if (error) sink.add({ type: "message", role: "user", parts: [textPart(error)], injected: "notice", limit });
   }
 
   #result(message: JsonObject, sink: EventSink): void {

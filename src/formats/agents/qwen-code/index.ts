@@ -2,6 +2,7 @@ import { defineTarget } from "../common/define.ts";
 import { NAME } from "./format.ts";
 import { hooks } from "./hooks.ts";
 import { launcher } from "./launcher.ts";
+import { turnState } from "./limits.ts";
 import { permissions } from "./permissions.ts";
 import { read } from "./read.ts";
 import { advise, customizations, modelSettings, rules } from "./settings.ts";
@@ -18,13 +19,14 @@ export const qwenCode = defineTarget({
   forkOf: "gemini-cli",
   program: "qwen",
   installCommand: "npm install -g @qwen-code/qwen-code",
-  readerVersion: 1,
+  readerVersion: 2,
   store,
   removeCopies,
   recognizes,
   read,
   summarize,
   lastActivity,
+  turnState,
   tools,
   customizations,
   permissions,

@@ -15,6 +15,7 @@ import { modeAfter } from "./permissions.ts";
 import { spillNamedIn } from "./store.ts";
 import { Summarizer } from "./summary.ts";
 import { type Injected, userRuns } from "./user-text.ts";
+import { limitIn } from "./limits.ts";
 
 /** These lie in the file but not in the tree, so they do not move its leaf. */
 const OUTSIDE_TREE = /^(session_artifact_|session_sources_snapshot|managed_session_)/;
@@ -167,7 +168,9 @@ class ThreadReader {
 
   #system(subtype: string, record: JsonObject): void {
     const payload = asObject(record.systemPayload);
-    if (subtype === "chat_compression" && payload.compressedHistory) this.#compression(payload.compressedHistory);
+    const { text = "", limit } = limitIn(record) ?? {};
+    if (limit) this.#add({ type: "message", role: "user", parts: [textPart(text)], injected: "notice", limit });
+    else if (subtype === "chat_compression" && payload.compressedHistory) this.#compression(payload.compressedHistory);
     else if (subtype === "slash_command") this.#slashCommand(payload);
     else if (subtype === "agent_launch_prompt") this.#say([textPart(asText(payload.displayText))], undefined);
     else if (subtype === "custom_title") {

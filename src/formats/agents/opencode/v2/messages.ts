@@ -97,7 +97,7 @@ function replyPart(part: JsonObject, provider: string, blobs: Blobs): JsonObject
 
 function errorOf(error: unknown): JsonObject | undefined {
   if (!isObject(error)) return undefined;
-  return { name: error.type === "aborted" ? "MessageAbortedError" : error.type, data: { message: error.message } };
+  return { name: error.type === "aborted" ? "MessageAbortedError" : error.type, data: error };
 }
 
 function replyOf(message: JsonObject, blobs: Blobs): Message {
