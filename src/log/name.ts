@@ -23,3 +23,6 @@ export const nameKey = (name: string): string =>
     .trim()
     .toLowerCase()
     .replace(/[\s/_-]+/g, "-");
+
+/** Such a text never counts as a name, so that a stored pointer to a missing session leads nowhere. */
+export const hasFormOfId = (text: string): boolean => /^[\da-f]{12}$/i.test(text);

@@ -72,7 +72,7 @@ export function obstacleToPrompt(
 ): string | undefined {
   if (prompt === undefined) return undefined;
   const reason = !launcher.promptArguments
-    ? "it has no flag for that which is safe"
+    ? "it has no safe flag for that"
     : isPrinted && opening !== "new" && launcher.holdPrompt
       ? "it would send it without the history, unless Carryon itself opens it"
       : launcher.obstacleToPrompt?.(opening, machine, flags);

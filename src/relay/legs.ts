@@ -41,7 +41,9 @@ export function checkAgents(machine: Machine, agents: Target[], isUnattended: bo
     };
     if (agents.indexOf(agent) < index) refuse("is named twice", "Name each agent once. The relay comes back to it.");
     const { launcher } = agent;
-    const obstacle = launcher.unattended ? launcher.obstacleToUnattended?.(machine) : "it would approve everything";
+    const obstacle = launcher.unattended
+      ? launcher.obstacleToUnattended?.(machine)
+      : "it has no safe way to resume a session with no terminal";
     if (isUnattended && obstacle)
       refuse(`cannot be run unattended: ${obstacle}`, "Leave it out, or run the relay on a terminal.");
     if (!agent.turnState && index < agents.length - 1)

@@ -1,7 +1,7 @@
 import { eventOf } from "../log/chain.ts";
 import { CarryonError } from "../log/errors.ts";
 import { newEventId } from "../log/ids.ts";
-import { lastNaming, MAX_NAME_LENGTH, nameKey } from "../log/name.ts";
+import { hasFormOfId, lastNaming, MAX_NAME_LENGTH, nameKey } from "../log/name.ts";
 import { forgottenIn } from "../store/archive.ts";
 import type { LoadedSession } from "./load.ts";
 import { saveLoadedSource } from "./save-source.ts";
@@ -19,7 +19,7 @@ export function checkedName(given: string): string {
   if (/[/\\]/.test(name)) refuse("holds a slash, so it would be read as a path", "Use a hyphen or a space.");
   if (name.startsWith("-")) refuse("starts with a hyphen, so it would be read as a flag");
   if (nameKey(name) === "last") refuse('"last" already stands for the newest session');
-  if (/^[\da-f]{12}$/i.test(name)) refuse("has the form of a session's id");
+  if (hasFormOfId(name)) refuse("has the form of a session's id");
   return name;
 }
 

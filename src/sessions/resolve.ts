@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { statOf } from "../io/read-files.ts";
 import { CarryonError } from "../log/errors.ts";
-import { nameKey } from "../log/name.ts";
+import { hasFormOfId, nameKey } from "../log/name.ts";
 import { oneLine } from "../log/text.ts";
 import {
   describe,
@@ -103,7 +103,8 @@ export async function resolveSession(workspace: Workspace, reference: string, al
   const candidates = found.filter(({ record }) => !ids.has(record?.divergedFrom ?? ""));
   // Titles cost a look into every session. Of the starts of ids, only one such as `db` or `cafe` could be a word.
   const byTitle = candidates.length === 0 || reference.length < 4 || !/\d/.test(reference);
-  const named = exact.length > 0 ? [] : await sessionsNamed(workspace, live, reference, { byTitle, allows });
+  const isId = exact.length > 0 || hasFormOfId(reference);
+  const named = isId ? [] : await sessionsNamed(workspace, live, reference, { byTitle, allows });
   if (named.length === 0 && !allows && candidates.length === 1 && candidates[0]) return candidates[0];
 
   const matches = [...named];

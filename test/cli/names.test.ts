@@ -38,6 +38,8 @@ test("a name, ours or the agent's, is found however it is typed, also where it l
   for (const typed of ["Café menu", "cafe\u0301-MENU", " café_menu "]) expect(await idOf(machine, typed)).toBe(ours);
   for (const typed of ["Fix/Login page", "fix-login-page"]) expect(await idOf(machine, typed)).toBe(theirs);
   expect(await idOf(machine, "Dockerfile")).toBe(file);
+  session(machine, 4, "0123456789ab");
+  await expect(idOf(machine, "0123456789ab")).rejects.toMatchObject({ code: "session_not_found" });
   await expect(idOf(machine, "Café")).rejects.toMatchObject({ code: "session_not_found" });
   expect(await valuesFor("session", "Caf", machine)).toEqual([["Café-menu", "claude-code: Task 1."]]);
   expect(await valuesFor("session", "fix", machine)).toEqual([["fix-login-page", "claude-code: Fix/Login page"]]);

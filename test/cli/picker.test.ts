@@ -12,6 +12,7 @@ import { findProgram, shellWord } from "../../src/io/programs.ts";
 import { Project } from "../../src/sessions/project.ts";
 import { renameSession } from "../../src/sessions/rename.ts";
 import { inArchive } from "../archive/support.ts";
+import { ClaudeSession, hook } from "../continuity/support.ts";
 import { answer, claudeSession, move, toolStep } from "../move/support.ts";
 import { CLI, environmentOf } from "../support/cli.ts";
 import { tempMachine } from "../support/home.ts";
@@ -68,6 +69,24 @@ test("a line of work is offered once, at its end, and a fork with its own name a
   expect(await agents()).toEqual(["pi gemini-cli qwen-code claude-code"]);
   await withSession(machine, "write", fork.id, (workspace, session) => renameSession(workspace, session, "other way"));
   expect(await agents()).toEqual(["pi gemini-cli claude-code", "qwen-code"]);
+});
+
+test('briefed sessions that open with "go on" join the line that they were briefed on, under its name', async () => {
+  const machine = tempMachine();
+  const first = new ClaudeSession(machine).user("Add coupons.").says("Half.");
+  await withSession(machine, "write", first.id, (workspace, session) => renameSession(workspace, session, "coupons"));
+  const briefed = async (request: string) => {
+    const session = new ClaudeSession(machine);
+    const content = [await hook(machine, session, "SessionStart", { source: "startup" })];
+    session.add({ type: "attachment", attachment: { type: "hook_additional_context", content } });
+    await hook(machine, session.user(request).says("Did so."), "Stop");
+    return session.id;
+  };
+  const ids = [await briefed("go on"), await briefed("next")];
+  const other = await briefed("Write a Dockerfile for the shop.");
+  const lines = await linesOn(machine);
+  expect(lines.map((line) => line.map(({ id }) => id))).toEqual([[other], [ids[1], ids[0], first.id]]);
+  expect(new SessionList(lines, machine, () => {}).render(100, 24)[2]).toMatch(/coupons +.*Claude Code \+2/);
 });
 
 test("a session shows its last real request and how it ended", async () => {

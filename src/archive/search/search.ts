@@ -21,7 +21,7 @@ export interface SearchOptions extends SearchFilter {
   exact?: boolean;
 }
 
-export interface Hit extends Snippet, Pick<SessionInfo, "agent" | "title" | "cwd"> {
+export interface Hit extends Snippet, Pick<SessionInfo, "agent" | "title" | "name" | "cwd"> {
   session: string;
   event: string;
   role: string;
@@ -151,13 +151,15 @@ function* groupsFor(
 export async function search(store: ArchiveStore, query: string, options: SearchOptions = {}): Promise<Page<Hit>> {
   const { archive } = store;
   const page = await pageOf(store, options, (found) => groupsFor(archive.index, query, options, found));
-  const hits = page.hits.flatMap(({ session: { id, agent, title, cwd }, event, group }): Hit[] => {
+  const hits = page.hits.flatMap(({ session: { id, agent, title, name, cwd }, event, group }): Hit[] => {
     const searchable = searchableOf(event, (hash) => archive.artifact(hash));
     if (!searchable) return [];
     const { role, text, command } = searchable;
     const snippet = snippetOf(command ? `${command}\n${text}` : text, group.terms);
     const { at, thread } = event;
-    return [{ session: id, event: event.id, ...snippet, looser: group.isLooser, role, at, thread, agent, title, cwd }];
+    return [
+      { session: id, event: event.id, ...snippet, looser: group.isLooser, role, at, thread, agent, title, name, cwd },
+    ];
   });
   return { hits, more: page.more };
 }

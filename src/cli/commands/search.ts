@@ -75,7 +75,10 @@ function hitLines(hits: Hit[], now: Date): string[] {
   return [...groupBy(hits, ({ session }) => session).values()].flatMap((group) =>
     group.flatMap((hit, index) => {
       const facts = `${hit.agent}, ${ago(hit.at, now)}`;
-      const title = cell(hit.title, Math.max(20, terminalWidth() - hit.session.length - facts.length - 5)).trimEnd();
+      const title = cell(
+        hit.name ?? hit.title,
+        Math.max(20, terminalWidth() - hit.session.length - facts.length - 5),
+      ).trimEnd();
       const heading = `${paint("cyan", terminalSafe(hit.session))}  ${paint("bold", title)}  ${paint("dim", terminalSafe(facts))}`;
       const label = terminalSafe(`${hit.event}  ${hit.thread === undefined ? hit.role : "sub-agent"}`).padEnd(19);
       const line = `  ${paint("dim", label)}  ${highlighted(process.stdout.isTTY ? fitSnippet(hit, Math.max(30, terminalWidth() - 23)) : hit)}`;

@@ -6,7 +6,7 @@ import { titleOfReader } from "../../sessions/readers.ts";
 import { columnsOf, truncate } from "../columns.ts";
 import { ago, cell, limitText, tilde } from "../present/format.ts";
 import { paint } from "../terminal.ts";
-import { type Choice, foldForSearch, type Line, type Standing } from "./lines.ts";
+import { type Choice, foldForSearch, type Line, nameOf, type Standing } from "./lines.ts";
 import type { Answer, Question } from "./lookups.ts";
 
 const MAX_SHOWN = 10;
@@ -99,10 +99,11 @@ export class SessionList {
   }
 
   #entry(line: Line, isSelected: boolean, columns: number): string[] {
-    const [{ id, name, title, agent, branch, updatedAt, cwd, isHere, machine, limit }] = line;
+    const [{ id, title, agent, branch, updatedAt, cwd, isHere, machine, limit }] = line;
     const now = this.#machine.now();
     const { request = "", ending = limit } = this.#standings.get(id) ?? {};
-    const heading = name ?? (line.find((each) => !isFiller(each.title))?.title || request || title || "(untitled)");
+    const heading =
+      nameOf(line) ?? (line.find((each) => !isFiller(each.title))?.title || request || title || "(untitled)");
     const snippet = line.map((each) => this.#snippets.get(each.id)).find(Boolean);
     const ended = typeof ending === "object" ? limitText(ending, now) : (ending ?? "…");
     const style = ["answered", "just moved", "…"].includes(ended) ? "dim" : "yellow";

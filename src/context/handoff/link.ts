@@ -31,3 +31,7 @@ export function handoffLinkIn(event: Event): HandoffLink | undefined {
     ? { session, event: id, isSameTask: kind === "Handoff", isWithheld: kind === "No briefing" }
     : undefined;
 }
+
+/** A guess from a session file's raw text, at the session that it was briefed on. */
+export const briefedSessionIn = (raw: string): string | undefined =>
+  /# (?:Handoff|Briefing) from Carryon: session ([\w-]{1,64}), up to/.exec(raw)?.[1];
