@@ -33,6 +33,8 @@ async function run(script: string, replies, thereafter?) {
   );
   machine.write(".pi/agent/auth.json", JSON.stringify({ anthropic: { type: "api_key", key: "dummy-key" } }));
   machine.write(".copilot/config.json", JSON.stringify({ trustedFolders: [PROJECT] }));
+  const qwen = JSON.parse(QWEN_CODE.settings[".qwen/settings.json"]);
+  machine.write(".qwen/settings.json", JSON.stringify({ ...qwen, tools: { todoWrite: { enabled: true } } }));
   const requests = [];
   let isGoogleLimited = false;
   await using _mock = await startMock({

@@ -1,9 +1,10 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { querying } from "../../src/formats/agents/common/database.ts";
 import { carryonJson } from "../support/cli.ts";
 import { tempMachine } from "../support/home.ts";
-import { answer, claudeSession } from "./support.ts";
+import { answer, claudeSession, plan } from "./support.ts";
 
 const KEY = `sk-ant-api03-${"aB3dE6gH9k".repeat(9)}AA`;
 const setTodos = (id, status) => {
@@ -58,4 +59,19 @@ test("Claude Code gets it as tasks, redacted like the rest, and they go when the
   });
   expect(carryonJson(machine, ["forget", id, "--source", "--yes"]).error).toBeUndefined();
   expect(existsSync(path)).toBe(false);
+});
+
+test("OpenCode's panel gets it, and Qwen Code's tool only where the user has turned that on", async () => {
+  const machine = tempMachine();
+  const { id } = claudeSession(machine, [["user", "Harvest."], ...setTodos("toolu_1", "in_progress")]);
+  const { path } = carryonJson(machine, ["continue", id, "--in", "opencode"]);
+  expect(querying(path, (database) => database.prepare("SELECT * FROM todo ORDER BY position").all())).toMatchObject([
+    { content: "Pick", status: "completed" },
+    { content: expect.stringMatching(/^Weigh with \[REDACTED/), status: "in_progress" },
+  ]);
+  const hasOwnCall = async () => (await plan(machine, id, "qwen-code")).written.text.includes('"todo_write"');
+  expect(await hasOwnCall()).toBe(false);
+  mkdirSync(join(machine.home, ".qwen"));
+  writeFileSync(join(machine.home, ".qwen/settings.json"), '{"tools": {"todoWrite": {"enabled": true}}}');
+  expect(await hasOwnCall()).toBe(true);
 });

@@ -39,7 +39,7 @@ async function* readStandings(workspace: Workspace, ids: string[]): AsyncGenerat
 async function* findLines({ store }: Workspace, query: string, lines: string[][]): AsyncGenerator<Answer> {
   const snippets = new Map<string, string>();
   for (let left = lines, isDone = false; !isDone; ) {
-    const { hits, more } = await search(store, query, { sessions: left.flat(), limit: HITS_PER_ROUND });
+    const { hits, more } = await search(store, query, { sessions: left.flat(), limit: HITS_PER_ROUND, exact: true });
     for (const { session, snippet, highlights } of hits) {
       const cut = snippet.lastIndexOf(" ", (highlights[0]?.[0] ?? 0) - LEAD);
       if (!snippets.has(session)) snippets.set(session, cut > 0 ? `…${snippet.slice(cut + 1)}` : snippet);

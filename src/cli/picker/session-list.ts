@@ -101,7 +101,8 @@ export class SessionList {
   #entry(line: Line, isSelected: boolean, columns: number): string[] {
     const [{ id, title, agent, branch, updatedAt, cwd, isHere, machine, limit }] = line;
     const now = this.#machine.now();
-    const { request = "", ending = limit } = this.#standings.get(id) ?? {};
+    const standing = this.#standings.get(id);
+    const [request, ending] = [standing?.request ?? "", limit ?? standing?.ending];
     const heading =
       nameOf(line) ?? (line.find((each) => !isFiller(each.title))?.title || request || title || "(untitled)");
     const snippet = line.map((each) => this.#snippets.get(each.id)).find(Boolean);

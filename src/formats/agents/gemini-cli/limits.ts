@@ -1,3 +1,5 @@
+import { basename, dirname, join } from "node:path";
+import { entriesOf } from "../../../io/read-files.ts";
 import { asArray, asObject, asString, type JsonObject } from "../../../log/json.ts";
 import { isoTime } from "../../../log/text.ts";
 import type { UsageLimit } from "../../../log/types.ts";
@@ -42,5 +44,23 @@ function stateAfter(record: JsonObject): TurnState | undefined {
   return record.type === "user" ? WORKING : undefined;
 }
 
-export const turnState = ({ path }: FoundSession): TurnState | undefined =>
-  path.endsWith(".jsonl") ? newestIn(path, stateAfter) : undefined;
+/**
+ * If the opening message of a resumed session fails, the error is logged for the empty session that Gemini CLI began
+ * with: in a file beside this one, with the same end to its name.
+ */
+function limitOfOpening(path: string): TurnState | undefined {
+  const ending = /-\w{8}\.jsonl$/.exec(path)?.[0];
+  const others = entriesOf(dirname(path)).filter(
+    ({ name }) => ending && name.endsWith(ending) && name !== basename(path),
+  );
+  if (others.length === 0) return undefined;
+  const since = newestIn(path, (record) => stateAfter(record) && isoTime(record.timestamp)) ?? "";
+  return others
+    .map(({ name }) => newestIn(join(dirname(path), name), stateAfter))
+    .find((state) => state?.is === "limited" && state.at >= since);
+}
+
+export function turnState({ path }: FoundSession): TurnState | undefined {
+  const state = path.endsWith(".jsonl") ? newestIn(path, stateAfter) : undefined;
+  return state === WORKING ? (limitOfOpening(path) ?? state) : state;
+}

@@ -5,7 +5,7 @@ import { launcher } from "./launcher.ts";
 import { turnState } from "./limits.ts";
 import { permissions } from "./permissions.ts";
 import { read } from "./read.ts";
-import { advise, customizations, modelSettings, rules } from "./settings.ts";
+import { advise, customizations, modelSettings, rules, toolsFor } from "./settings.ts";
 import { removeCopies, store } from "./store.ts";
 import { lastActivity, recognizes, summarize } from "./summary.ts";
 import { tools } from "./tools.ts";
@@ -28,6 +28,7 @@ export const qwenCode = defineTarget({
   lastActivity,
   turnState,
   tools,
+  toolsFor,
   customizations,
   permissions,
   advise,

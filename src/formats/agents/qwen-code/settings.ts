@@ -7,6 +7,8 @@ import { type Customizations, enabledServers, pathsIn } from "../common/customiz
 import { SAFE_RULES } from "../common/rules.ts";
 import { asWindow, foldersInRepository, jsoncAt, valueAt } from "../common/settings.ts";
 import { NAME, projectFolder } from "./format.ts";
+import type { Tools } from "../common/tools.ts";
+import { tools } from "./tools.ts";
 
 const expand = (path: string, machine: Machine, cwd: string): string =>
   /^~($|[/\\])/.test(path) ? join(machine.home, ...path.slice(1).split(/[/\\]/)) : resolve(cwd, path);
@@ -63,7 +65,12 @@ interface QwenSettings extends ModelSettings {
   seesImages?: boolean;
   /** With more characters of output than this, Qwen Code clears the older results. */
   clearsOutputAt?: number;
+  /** Its todo tool is off unless the user has turned it on. */
+  hasTodos?: boolean;
 }
+
+export const toolsFor = ({ hasTodos }: QwenSettings): Tools =>
+  hasTodos ? tools : { ...tools, fromPlan: () => undefined };
 
 export function modelSettings(machine: Machine, cwd: string, ranOn?: string): QwenSettings {
   const { env } = machine;
@@ -87,6 +94,7 @@ export function modelSettings(machine: Machine, cwd: string, ranOn?: string): Qw
     model,
     window: asWindow(config.contextWindowSize) ?? WINDOWS.find(([pattern]) => pattern.test(plainName))?.[1],
     seesImages: config.modalities ? asObject(config.modalities).image === true : !model || SEES_IMAGES.test(plainName),
+    hasTodos: get("tools", "todoWrite", "enabled") === true,
     clearsOutputAt: asNumber(get("context", "clearContextOnIdle", "toolResultsTotalCharsThreshold")),
   };
 }
