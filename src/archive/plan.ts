@@ -1,5 +1,6 @@
 // A plan holds the slow work of saving a session. It is made without a lock, on any thread, and committed later.
-import { eventOf, extendHead, firstHead, lineOf } from "../log/chain.ts";
+import { digestOf, eventOf, firstHead, isTombstone, lineOf, nextHead } from "../log/chain.ts";
+import { sha256 } from "../log/ids.ts";
 import { artifactsOf } from "../log/parts.ts";
 import type { Damage, Reading } from "../log/reading.ts";
 import type { Artifacts, Event } from "../log/types.ts";
@@ -67,20 +68,18 @@ export function planReading(
   // Line by line, so that a large session is not in memory a second time.
   function* lines(): Generator<string> {
     for (const [index, event] of events.entries()) {
-      const line = exactLines?.[index] ?? lineOf(event);
-      head = extendHead(head, [line]);
-      if (sourceText) {
-        sourceText.seek(event);
-        for (const { sha256: hash = "" } of artifactsOf(event)) {
-          const bytes = referringArtifacts.has(hash) ? undefined : artifacts.get(hash);
-          const references = bytes && asReferences(bytes, sourceText.matcher);
-          if (references) referringArtifacts.set(hash, references);
-        }
+      sourceText?.seek(event);
+      for (const { sha256: hash = "" } of artifacts.size > 0 ? artifactsOf(event) : []) {
+        const bytes = referringArtifacts.has(hash) ? undefined : artifacts.get(hash);
+        const references = bytes && sourceText && asReferences(bytes, sourceText.matcher);
+        if (references) referringArtifacts.set(hash, references);
       }
-      yield line;
+      yield exactLines?.[index] ?? lineOf(event);
     }
   }
-  const blocks = packLines(lines(), before + 1, sourceText?.matcher);
+  const blocks = packLines(lines(), before + 1, {
+ matcher: sourceText?.matcher,
+ encoded: (line, bytes) => (head = nextHead(head, isTombstone(line) ? digestOf(line) : sha256(bytes))) });
   return {
     info: { number, readerVersion, count: before + events.length, head, damage, bookkeeping, restart: storedRestart },
     blocks,

@@ -1,11 +1,21 @@
 import { isConversation } from "../log/branches.ts";
+import { isObject } from "../log/json.ts";
 import type { Event } from "../log/types.ts";
 
 const REVISION = /~\d+$/;
 
-/** In the order of keys that a stored line has. */
-const contentOf = ({ type, id: _id, seq: _seq, at, supersedes: _supersedes, ...rest }: Event): string =>
-  JSON.stringify({ type, at, ...rest });
+/** Whether they are the same in JSON, key order aside. Most are, and comparing costs far less than serialising. */
+function isSameJson(a: unknown, b: unknown): boolean {
+  if (a === b) return true;
+  if (Array.isArray(a) && Array.isArray(b)) return a.length === b.length && a.every((item, at) => isSameJson(item ?? null, b[at] ?? null));
+  if (!isObject(a) || !isObject(b)) return JSON.stringify(a) === JSON.stringify(b);
+  const isSameAt = (key: string): boolean => isSameJson(a[key], b[key]);
+  return Object.keys(a).every(isSameAt) && Object.keys(b).every((key) => Object.hasOwn(a, key) || b[key] === undefined);
+}
+
+const contentOf = ({ id: _id, seq: _seq, supersedes: _supersedes, ...content }: Event): unknown => content;
+
+const saySame = (a: Event, b: Event): boolean => isSameJson(contentOf(a), contentOf(b));
 
 /** The events of a stored reading as its reader last gave them. */
 function latestOf(stored: Event[]): Map<string, Event> {
@@ -23,7 +33,7 @@ export function holdsAll(stored: Event[], events: Event[]): boolean {
   const latest = latestOf(stored);
   return [...latestOf(events).values()].every((event) => {
     const known = latest.get(event.id);
-    return known !== undefined && (known.type === "erased" || contentOf(known) === contentOf(event));
+    return known !== undefined && (known.type === "erased" || saySame(known, event));
   });
 }
 
@@ -46,7 +56,7 @@ export function additionsTo(stored: Event[], events: Event[], count = stored.len
     const known = waiting.get(event.thread)?.pop();
     if (!known) additions.push({ ...event, seq });
     else if (known.id !== event.id || known.type !== event.type || known.parent !== event.parent) return undefined;
-    else if (contentOf(known) !== contentOf(event)) {
+    else if (!saySame(known, event)) {
       if (!isConversation(event) || event.supersedes !== undefined || revised.has(event.id)) return undefined;
       additions.push({ ...event, id: `${event.id}~${seq}`, seq, supersedes: event.id });
     }

@@ -46,8 +46,10 @@ export const headerLine = ({ version, id, lineage, agent, nativeId, createdAt }:
 
 export const firstHead = (header: Header): string => sha256(headerLine(header));
 
+export const nextHead = (head: string, digest: string): string => sha256(head + digest);
+
 export function extendHead(head: string, lines: Iterable<string>): string {
   let next = head;
-  for (const line of lines) next = sha256(next + digestOf(line));
+  for (const line of lines) next = nextHead(next, digestOf(line));
   return next;
 }

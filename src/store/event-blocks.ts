@@ -36,29 +36,38 @@ export function withoutReferences(data: Uint8Array, sourceBytes: (hash: string) 
   return uncompressed(expand(decompress(afterHeader(data)), sourcesOf(data).map(sourceBytes)));
 }
 
-/** With a `matcher`, only the archive that holds its source blocks can unpack the result. */
-export function packLines(lines: Iterable<string>, firstSeq: number, matcher?: SourceMatcher): EventBlock[] {
+interface PackOptions {
+  /** With it, only the archive that holds its source blocks can unpack the result. */
+  matcher?: SourceMatcher;
+  /** Sees each line with its UTF-8 bytes, which last only for the call. */
+  encoded?: (line: string, bytes: Uint8Array) => void;
+}
+
+export function packLines(lines: Iterable<string>, firstSeq: number, { matcher, encoded }: PackOptions = {}): EventBlock[] {
   const blocks: EventBlock[] = [];
-  let batch: Uint8Array[] = [];
-  let hashes: string[] = [];
-  let size = 0;
-  let seq = firstSeq;
+  let buffer = Buffer.alloc(0);
+  let block = { firstSeq, count: 0, hashes: [] as string[], used: 0, fullSize: 0 };
   const flush = (): void => {
-    if (batch.length === 0) return;
-    const data = compress(Buffer.concat(batch).subarray(0, -1));
-    blocks.push({ firstSeq: seq, count: batch.length, data: hashes.length > 0 ? withHeader(hashes, data) : data });
-    seq += batch.length;
-    batch = [];
-    hashes = [];
-    size = 0;
+    const { count, hashes, used } = block;
+    if (count === 0) return;
+    const data = compress(buffer.subarray(0, used - 1));
+    blocks.push({ firstSeq: block.firstSeq, count, data: hashes.length > 0 ? withHeader(hashes, data) : data });
+    block = { firstSeq: block.firstSeq + count, count: 0, hashes: [], used: 0, fullSize: 0 };
   };
   for (const line of lines) {
-    const bytes = Buffer.from(`${line}\n`);
-    size += bytes.length;
-    const length = matcher?.shorten(bytes.subarray(0, -1), hashes) ?? bytes.length - 1;
-    bytes[length] = LINE_FEED;
-    batch.push(bytes.subarray(0, length + 1));
-    if (size >= BLOCK_BYTES || hashes.length >= ENOUGH_SOURCE_BLOCKS) flush();
+    const needed = block.used + 1 + (line.length > BLOCK_BYTES ? Buffer.byteLength(line) : 3 * line.length);
+    if (needed > buffer.length) {
+      const larger = Buffer.allocUnsafe(needed + block.used);
+      buffer.copy(larger, 0, 0, block.used);
+      buffer = larger;
+    }
+    const bytes = buffer.subarray(block.used, block.used + buffer.write(line, block.used));
+    encoded?.(line, bytes);
+    block.used += matcher?.shorten(bytes, block.hashes) ?? bytes.length;
+    buffer[block.used++] = LINE_FEED;
+    block.count++;
+    block.fullSize += bytes.length;
+    if (block.fullSize >= BLOCK_BYTES || block.hashes.length >= ENOUGH_SOURCE_BLOCKS) flush();
   }
   flush();
   return blocks;

@@ -26,7 +26,7 @@ test("lines come back exactly, whichever of their parts a source holds", async (
     const matcher = new SourceMatcher(4096);
     for (const [hash, bytes] of sources) matcher.add(hash, bytes);
     const lines = said.map(join);
-    const blocks = packLines(lines, 1, matcher);
+    const blocks = packLines(lines, 1, { matcher });
     expect(blocks.flatMap(({ data }) => unpackLines(withoutReferences(data, (hash) => sources.get(hash))))).toEqual(
       lines,
     );

@@ -68,7 +68,8 @@ export function searchableOf(event: Event, artifact: ArtifactLookup): Searchable
   if (!role) return undefined;
   const commands = new Set(callsOf(event).flatMap(({ actions }) => actions.flatMap(({ command }) => command ?? [])));
   const texts = [...stringsIn(more), ...partsOf(event).flatMap((part) => textsOf(part, artifact))];
-  const text = texts.filter((piece) => piece !== "" && !commands.has(piece)).join("\n");
+  // A look in a set hashes the whole text, even if the set is empty.
+  const text = texts.filter((piece) => piece !== "" && (commands.size === 0 || !commands.has(piece))).join("\n");
   return { role, text, command: [...commands].join("\n") };
 }
 
