@@ -78,8 +78,9 @@ export function planReading(
     }
   }
   const blocks = packLines(lines(), before + 1, {
- matcher: sourceText?.matcher,
- encoded: (line, bytes) => (head = nextHead(head, isTombstone(line) ? digestOf(line) : sha256(bytes))) });
+    matcher: sourceText?.matcher,
+    encoded: (line, bytes) => (head = nextHead(head, isTombstone(line) ? digestOf(line) : sha256(bytes))),
+  });
   return {
     info: { number, readerVersion, count: before + events.length, head, damage, bookkeeping, restart: storedRestart },
     blocks,

@@ -7,7 +7,8 @@ const REVISION = /~\d+$/;
 /** Whether they are the same in JSON, key order aside. Most are, and comparing costs far less than serialising. */
 function isSameJson(a: unknown, b: unknown): boolean {
   if (a === b) return true;
-  if (Array.isArray(a) && Array.isArray(b)) return a.length === b.length && a.every((item, at) => isSameJson(item ?? null, b[at] ?? null));
+  if (Array.isArray(a) && Array.isArray(b))
+    return a.length === b.length && a.every((item, at) => isSameJson(item ?? null, b[at] ?? null));
   if (!isObject(a) || !isObject(b)) return JSON.stringify(a) === JSON.stringify(b);
   const isSameAt = (key: string): boolean => isSameJson(a[key], b[key]);
   return Object.keys(a).every(isSameAt) && Object.keys(b).every((key) => Object.hasOwn(a, key) || b[key] === undefined);

@@ -43,7 +43,11 @@ interface PackOptions {
   encoded?: (line: string, bytes: Uint8Array) => void;
 }
 
-export function packLines(lines: Iterable<string>, firstSeq: number, { matcher, encoded }: PackOptions = {}): EventBlock[] {
+export function packLines(
+  lines: Iterable<string>,
+  firstSeq: number,
+  { matcher, encoded }: PackOptions = {},
+): EventBlock[] {
   const blocks: EventBlock[] = [];
   let buffer = Buffer.alloc(0);
   let block = { firstSeq, count: 0, hashes: [] as string[], used: 0, fullSize: 0 };

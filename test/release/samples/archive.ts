@@ -2,8 +2,10 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { attach, openArchive, provider } from "../../../src/index.ts";
+import { toJsonLines } from "../../../src/io/write-files.ts";
 import { sha256 } from "../../../src/log/ids.ts";
 import { dataFolder } from "../../../src/sessions/workspace.ts";
+import * as claude from "../../formats/agents/claude-code/fixtures.ts";
 import { shortChat } from "../../formats/documents/fixtures.ts";
 import { startMock } from "../../support/mock/index.ts";
 import { CLAUDE_ID, PASTED_SECRET, PHOTO, writeAgentSessions } from "../agent-sessions.ts";
@@ -39,10 +41,33 @@ async function writeGatewayRecords(machine, upstream: string) {
   return { response: response.id, conversation: conversation.id };
 }
 
+/** No erasure touches it, so its events, its image and its spilled output stay references to its source. */
+function writeReferringSession({ home, cwd }) {
+  const { user, reply, result, text, use } = claude;
+  const sessionId = "0b5e55ed-0000-4000-8000-000000000002";
+  const folder = join(home, ".claude/projects", cwd.replace(/[^A-Za-z0-9]/g, "-"));
+  const spilled = join(folder, sessionId, "tool-results/call_1.txt");
+  const log = Array.from({ length: 300 }, (_, line) => `label ${line} printed`).join("\n");
+  const data = Buffer.concat([PHOTO, Buffer.from(log)]).toString("base64");
+  const records = [
+    user([
+      text("Print a label for each parcel in this picture, and say how many there were."),
+      { type: "image", source: { type: "base64", media_type: "image/png", data } },
+    ]),
+    reply([use("call_1", "Bash", { command: "print-labels" })]),
+    result("call_1", `<persisted-output>\nOutput too large. Full output saved to: ${spilled}\n</persisted-output>`),
+  ];
+  const lines = claude.chain(
+    records.map((record) => ({ ...record, cwd, sessionId, timestamp: "2026-02-01T10:00:00.000Z" })),
+    "label",
+  );
+  return [claude.save(join(folder, `${sessionId}.jsonl`), toJsonLines(lines)), claude.save(spilled, log)];
+}
+
 /** Returns what a later version must find. */
 export async function writeArchive(machine) {
   const carryon = (...args: string[]) => succeed(machine, ...args);
-  const files = writeAgentSessions(machine);
+  const files = [...writeAgentSessions(machine), ...writeReferringSession(machine)];
   await using mock = await startMock({ script: () => ({ reasoning: "Hm.", text: "The northern one." }) });
 
   await carryon("sync");
