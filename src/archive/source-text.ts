@@ -90,9 +90,9 @@ export function readPacked(
   const runs: BlockRun[] = [];
   const watched = (file: SourceFile, { blocks = [] }: Partial<PackedFile> = {}, events: Event[]): SourceFile => ({
     ...file,
-    *chunks() {
+    *chunks(memory) {
       let offset = 0;
-      for (const chunk of file.chunks()) {
+      for (const chunk of file.chunks(memory)) {
         const hashes = blocks.slice(Math.ceil(offset / BLOCK_BYTES), Math.ceil((offset + chunk.length) / BLOCK_BYTES));
         offset += chunk.length;
         const last = runs.at(-1);

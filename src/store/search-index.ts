@@ -73,6 +73,8 @@ export interface SearchIndex {
   hasWord(word: string): boolean;
   /** The `seq` of each event's latest revision, by id. `journalOffset` is added for events in the journal. */
   positions(id: string, journalOffset: number): Record<string, number>;
+  /** Whether the session has an entry for any of these events. */
+  hasAny(id: string, events: string[]): boolean;
 
   add(id: string, update: IndexUpdate): void;
   /** Removes a chain's entries, or only those at `seqs`. Returns the ids of their events. */

@@ -17,11 +17,13 @@ export function covers(files: PackedFile[], earlier: PackedFile[]): boolean {
   return earlier.every(({ path, size }) => (sizes.get(path) ?? -1) >= size);
 }
 
-export function* blocksOf(file: SourceFile): Generator<Uint8Array> {
+/** With `"reuse"`, a block may be overwritten by the next. */
+export function* blocksOf(file: SourceFile, memory?: "reuse"): Generator<Uint8Array> {
   let rest: Uint8Array = new Uint8Array(0);
-  for (const chunk of file.chunks()) {
+  for (const chunk of file.chunks(memory)) {
     rest = rest.length === 0 ? chunk : Buffer.concat([rest, chunk]);
     for (; rest.length >= BLOCK_BYTES; rest = rest.subarray(BLOCK_BYTES)) yield rest.subarray(0, BLOCK_BYTES);
+    if (memory) rest = Buffer.from(rest);
   }
   if (rest.length > 0) yield rest;
 }
@@ -49,7 +51,8 @@ export async function startPacking(
     const before = unmatched.get(file.path);
     const packed: PackedFile = { path: file.path, size: 0, mtimeMs: file.mtimeMs, blocks: [] };
     let matching = 0;
-    for (const block of blocksOf(file)) {
+    // Most of a file that was saved before needs only hashing.
+    for (const block of blocksOf(file, before && "reuse")) {
       const hash = sha256(block);
       const oldLength = (before?.size ?? 0) - packed.size;
       const oldHash = before?.blocks[packed.blocks.length];
@@ -58,7 +61,7 @@ export async function startPacking(
       packed.size += block.length;
       if (known.has(hash)) continue;
       known.add(hash);
-      jobs.push(pack(block).then((data) => source.blocks.set(hash, data)));
+      jobs.push(pack(before ? Buffer.from(block) : block).then((data) => source.blocks.set(hash, data)));
       if (jobs.length >= IN_FLIGHT) await jobs.shift();
     }
     if (before?.blocks.length === matching) unmatched.delete(file.path);

@@ -90,8 +90,8 @@ async function planAppended(job: PackedJob, grewFrom: number | undefined): Promi
   if (!appended) return undefined;
   const { read, details, additions } = appended;
   // A record may reuse an earlier one's id, and its event then needs another.
-  const taken = additions.length > 0 ? store.archive.index.positions(id, newest.count) : {};
-  if (additions.some((event) => Object.hasOwn(taken, event.id))) return undefined;
+  const ids = additions.map((event) => event.id);
+  if (store.archive.index.hasAny(id, ids)) return undefined;
   const row = await rowOf(job, read);
   // A sub-agent may have worked on after the last turn.
   const { updatedAt = "" } = store.archive.session(id) ?? {};
@@ -112,7 +112,7 @@ async function planWhole(job: PackedJob, grewFrom: number | undefined): Promise<
   const [main] = source.files;
   // A short session is soon read again.
   const mayRestart = !forgotten.scrubber && (packed.files.length > 1 || main.size > BLOCK_BYTES);
-  const storedRestart = mayRestart ? restartOf(read, packed.files, main.chunks()) : undefined;
+  const storedRestart = mayRestart ? restartOf(read, packed.files, main.chunks("reuse")) : undefined;
   const reading = planNextReading(store.archive, row, agent, read, grewFrom, { sourceText, storedRestart });
   return { row, reading, artifacts: read.artifacts };
 }
@@ -132,7 +132,9 @@ async function planLive(
     return { kind: "no-session", mark: skipFingerprint(found.fingerprint, agent.readerVersion) };
   }
   const earlier = store.archive.sourceFiles(id);
-  const scrubbed = scrubSource(forgotten, held(agent.open(found, machine)));
+  const opened = agent.open(found, machine);
+  const isLikelyAppended = store.archive.readings(id).at(-1)?.restart !== undefined;
+  const scrubbed = scrubSource(forgotten, isLikelyAppended ? opened : held(opened));
   const source = await withVanishedFiles(store, id, agent, scrubbed.source, earlier?.files ?? []);
   const packing = await startPacking(source, earlier?.files);
   // Events find their text in a source that is not held only among its compressed blocks.

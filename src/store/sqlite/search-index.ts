@@ -165,6 +165,10 @@ export function searchIndexOn(scope: Scope): SearchIndex & { batch<Result>(work:
       const row = db.get(sql, journalOffset, keyOf(scope, id) ?? null);
       return JSON.parse(String(row?.positions)) as Record<string, number>;
     },
+    hasAny(id, events) {
+      const sql = `SELECT 1 FROM search_entries WHERE session = ? AND event ${IN_LIST} LIMIT 1`;
+      return events.length > 0 && !!db.get(sql, keyOf(scope, id) ?? null, JSON.stringify(events));
+    },
     add(id, { chain, entries, retired }) {
       if (retired.length > 0) removeWhere(id, `chain = ? AND event ${IN_LIST}`, chain, JSON.stringify(retired));
       const key = ensureSession(scope, id);
