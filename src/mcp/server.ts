@@ -111,7 +111,7 @@ export function createServer(options: McpOptions): McpServer {
     {
       description: "Read one event of a session whole, also what a move or a compaction cut.",
       inputSchema: z.object({
-        session: id,
+        session: id.describe("Its id or name"),
         event: id,
         follow: z.boolean().default(false).describe("Also the events after it"),
         page,
@@ -133,7 +133,7 @@ export function createServer(options: McpOptions): McpServer {
       description:
         "Where the work stands: goal, constraints, next step, checks, changed files, decisions, and what changed since.",
       inputSchema: z.object({
-        session: id.optional().describe("By default the project's latest"),
+        session: id.optional().describe("Its id or name. By default the project's latest"),
         all: z.boolean().default(false).describe("Every item, not only the most important"),
         maxBytes: z.number().int().min(MIN_BYTES).optional().describe("The most that the text may take"),
         page,

@@ -153,6 +153,6 @@ export function launchCommand(
   }
   return [
     ...withLaunchFlags(target, command, lacksFlag ? { ...options, model: undefined } : options),
-    ...(prompt === undefined ? [] : (launcher.promptArguments?.(prompt, opening, machine) ?? [])),
+    ...(prompt === undefined ? [] : (launcher.promptArguments?.(prompt, opening, machine, options.flags) ?? [])),
   ];
 }

@@ -162,7 +162,7 @@ test.concurrent("continue waits to be read, and opens each agent with the prompt
     tmux new-window 'carryon continue --in claude --yes --prompt Figs'; see 'Two figs'
     id=$(carryon rename last fruit --json | cut -d'"' -f4)
     for agent in ${others.join(" ")}; do tmux new-window "carryon continue $id --in $agent --yes --prompt '--limes for $agent'"; done
-    tmux new-window 'cline --tui --auto-approve false "Two words"'; kimi --prompt Kiwis
+    tmux new-window 'carryon relay cline --max-legs 1 --prompt Dates'; kimi --prompt Kiwis
     for i in $(seq 60); do carryon list --json > ~/saved; [ $(grep -o '"limit"' ~/saved | wc -l) = 7 ] && exit; sleep 1; done
     for window in $(tmux list-windows -F '#I'); do tmux capture-pane -p -t $window | grep . | tail -8; done`,
     [create, { reasoning: "Hm.", text: "Twelve." }, { text: "Seven pears." }, { text: "Two figs." }],
@@ -181,6 +181,7 @@ test.concurrent("continue waits to be read, and opens each agent with the prompt
     const call = JSON.stringify(history.filter((item) => item.name === tool));
     for (const text of ["Weigh the plums", ...required]) expect(call, agent).toContain(text);
   }
+  expect(requests.some((request) => request.model === CLINE.model && sent(request).includes("Dates"))).toBe(true);
   const limited = JSON.parse(saved).sessions.flatMap(({ agent, limit }) => (limit ? agent : []));
   expect(limited.sort(), printed).toEqual([...others, "cline", "kimi-code"].sort());
 }, 150_000);

@@ -91,3 +91,15 @@ test("OpenCode 2, whose interface refuses --model, gets the model only through a
   expect(command("moved")).toEqual(["opencode"]);
   expect(() => command("resumed")).toThrow("only in a move");
 });
+
+test("a prompt gives Cline no approval that the user did not, and Kimi Code is given none", () => {
+  const machine = tempMachine();
+  const words = (...flags: string[]) =>
+    launchCommand(machine, target("cline"), ["cline"], { prompt: "Go", flags }, "new");
+  expect(words().join(" ")).toBe("cline --tui --auto-approve false -- Go");
+  expect(words("--yolo").join(" ")).toBe("cline --yolo --tui -- Go");
+  const refused = TARGETS.filter((each) =>
+    obstacleToPrompt(machine, each, { prompt: "Go", flags: [] }, { opening: "moved" }),
+  );
+  expect(refused.map(({ name }) => name).sort()).toEqual(["cline", "kimi-code"]);
+});

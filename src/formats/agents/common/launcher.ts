@@ -1,6 +1,5 @@
 import type { Machine } from "../../../io/machine.ts";
 import type { UsageLimit } from "../../../log/types.ts";
-import type { FoundSession } from "./agent.ts";
 import type { ModelSettings } from "./model-settings.ts";
 
 /** One run of an agent with no terminal, which ends when the turn does. */
@@ -24,11 +23,11 @@ export interface Launcher {
   /** Its interface refuses `--model`, and takes the model that a move wrote into the session. */
   lacksModelFlag?(machine: Machine): boolean;
   /** The last arguments of a command that opens its interface and sends a first message. */
-  promptArguments?(prompt: string, opening: Opening, machine: Machine): string[];
+  promptArguments?(prompt: string, opening: Opening, machine: Machine, flags: string[]): string[];
   /** Why those arguments would not work, as the end of a sentence. */
   obstacleToPrompt?(opening: Opening, machine: Machine, flags: string[]): string | undefined;
   /** For an agent that would send the message before a resumed history has loaded: holds it back, until undone. */
-  holdPrompt?(session: FoundSession, machine: Machine): () => void;
+  holdPrompt?(session: { nativeId: string; path: string }, machine: Machine): () => void;
   /** The flags that give a new session its id. */
   newSessionFlags?(nativeId: string): string[];
   /** The whole command. It must allow no more than `flags` would on a terminal. */

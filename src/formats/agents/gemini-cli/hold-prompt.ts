@@ -41,7 +41,7 @@ function isRunning(pid: number): boolean {
 }
 
 /** The hook does nothing in any other session, so one that a killed Carryon left behind does no harm until it is swept. */
-export function holdPrompt({ nativeId, path }: FoundSession, machine: Machine): () => void {
+export function holdPrompt({ nativeId, path }: Pick<FoundSession, "nativeId" | "path">, machine: Machine): () => void {
   const extensions = join(root(machine), "extensions");
   const remove = (name: string): void => rmSync(join(extensions, name), { recursive: true, force: true });
   for (const { name } of entriesOf(extensions)) {
