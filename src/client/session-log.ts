@@ -69,8 +69,13 @@ export class SessionLog {
   /** What a request is built from: a thread up to `leaf`, by default its live one. */
   history(thread?: string, leaf = this.branches.leaf(thread)?.id): History {
     const path = this.branches.pathTo(leaf);
-    const onPath = new Set(path.map(({ id }) => id));
-    const rest = this.events.filter((event) => !onPath.has(event.id) && event.supersedes === undefined);
+    const rest: Event[] = [];
+    // A path is in the order of the log.
+    let next = 0;
+    for (const event of this.events) {
+      if (event.id === path[next]?.id) next++;
+      else if (event.supersedes === undefined) rest.push(event);
+    }
     return { branch: path.map(this.#entryOf), rest: rest.map(this.#entryOf) };
   }
 

@@ -82,9 +82,9 @@ export function detached(run: Event[]): Event[] {
   const inside = (link: string | null | undefined): typeof link => (link && !known.has(link) ? null : link);
   return run.flatMap((event): Event[] => {
     if (inside(event.supersedes) === null) return [];
-    const linked =
-      event.type === "update" ? { ...event, leaf: inside(event.leaf) } : { ...event, parent: inside(event.parent) };
+    const link = event.type === "update" ? "leaf" : "parent";
+    const isCut = inside(event.type === "update" ? event.leaf : event.parent) === null;
     if (isConversation(event)) known.add(event.id);
-    return [linked];
+    return [isCut ? { ...event, [link]: null } : event];
   });
 }

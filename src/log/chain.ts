@@ -19,7 +19,8 @@ export function lineOf(event: Event): string {
 }
 
 export function eventOf(line: string): Event {
-  const { salt: _salt, ...event } = JSON.parse(line) as Event & { salt?: string };
+  const event = JSON.parse(line) as Event & { salt?: string };
+  delete event.salt;
   return event;
 }
 

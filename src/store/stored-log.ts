@@ -18,7 +18,7 @@ type CachedBlock = { start: number; lines: string[]; events: (Event | undefined)
 
 const MAX_CACHED_BLOCKS = 64;
 /** How many events are read at first to find a parent. */
-const FIRST_REACH = 16;
+const FIRST_REACH = 4;
 
 /** Rules out the lines that lack a string, so that they need no parsing. */
 const holding = (name: string) => (line: string) => line.includes(JSON.stringify(name));

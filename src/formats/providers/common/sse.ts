@@ -10,7 +10,8 @@ const UNREADABLE = "unreadable";
 
 /** Server-sent events as JSON, wherever the chunks are cut. */
 export class SseDecoder {
-  readonly #text = new TextDecoder();
+  /** Made when bytes first come, as that is slow and the gateway gives text. */
+  #text: InstanceType<typeof TextDecoder> | undefined;
   #events: JsonObject[] = [];
   readonly #parser = createParser({
     maxBufferSize: MAX_EVENT_LENGTH,
@@ -26,13 +27,13 @@ export class SseDecoder {
   });
 
   push(chunk: Uint8Array | string): JsonObject[] {
-    this.#parser.feed(typeof chunk === "string" ? chunk : this.#text.decode(chunk, { stream: true }));
+    this.#parser.feed(typeof chunk === "string" ? chunk : (this.#text ??= new TextDecoder()).decode(chunk, { stream: true }));
     return this.#drain();
   }
 
   /** A last event that lacks only its blank line counts. One that was torn does not. */
   end(): JsonObject[] {
-    this.#parser.feed(`${this.#text.decode()}\n\n`);
+    this.#parser.feed(`${this.#text?.decode() ?? ""}\n\n`);
     return this.#drain().filter((event) => event.type !== UNREADABLE);
   }
 
