@@ -57,3 +57,4 @@ for (const [stage, [what, target]] of stages.entries()) {
 }
 const [show] = interleaved(ROUNDS, () => timeNode([CLI, "show", large.id], large.machine.home));
 reportRatio("From the click until that audit is drawn", median(rounds.map(([, times]) => times[2])), "show", show, 1);
+reportRatio("  of which after the chart", median(rounds.map(([, times]) => times[2] - times[1])), "show", show);
