@@ -41,8 +41,14 @@ function factsAt(line: number): ModelFacts {
   return JSON.parse(TABLE.slice(TABLE.indexOf("\t", line) + 1, TABLE.indexOf("\n", line + 1))) as ModelFacts;
 }
 
+/** A session's cost asks for the same few models once a reply, and each search reads the whole table. */
+const lines = new Map<string, number>();
+const MAX_REMEMBERED = 100;
+
 function row(key: string): ModelFacts | undefined {
-  const line = TABLE.indexOf(`\n${key}\t`);
+  const line = lines.get(key) ?? TABLE.indexOf(`\n${key}\t`);
+  if (lines.size === MAX_REMEMBERED) lines.clear();
+  lines.set(key, line);
   return line < 0 ? undefined : factsAt(line);
 }
 

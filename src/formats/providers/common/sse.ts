@@ -27,7 +27,9 @@ export class SseDecoder {
   });
 
   push(chunk: Uint8Array | string): JsonObject[] {
-    this.#parser.feed(typeof chunk === "string" ? chunk : (this.#text ??= new TextDecoder()).decode(chunk, { stream: true }));
+    this.#parser.feed(
+      typeof chunk === "string" ? chunk : (this.#text ??= new TextDecoder()).decode(chunk, { stream: true }),
+    );
     return this.#drain();
   }
 
