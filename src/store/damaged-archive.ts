@@ -86,11 +86,14 @@ function restoreHeader(descriptor: number, version: number): void {
   writeSync(descriptor, header, 0, HEADER_BYTES, 0);
 }
 
+/** Long enough for a hook to end. */
+const LOCK_WAIT_MS = 2000;
+
 /** Leaving WAL mode empties the log, and succeeds only if no other program has the file open. */
 function lock(path: string): Database | undefined {
   const database = openUnchecked(path);
   try {
-    execWhenUnlocked(database, `${IGNORE_DAMAGE}; PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE`);
+    execWhenUnlocked(database, `${IGNORE_DAMAGE}; PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE`, LOCK_WAIT_MS);
     return database;
   } catch (error) {
     database.close();

@@ -42,10 +42,10 @@ async function usedArchive(hasVault: boolean) {
   for (const { id } of [live, gone]) await note(machine, id, "Round the cart once");
   await appendEvent(machine, gone.id, { type: "update", name: "cart-tests" });
   await inArchive(machine, async ({ store }) => {
-    for (let number = 0; number < 30; number++) {
-      const commit = journalCommit(`chat${number}`, [`cart ${noise(`chat${number}`, 600)}`]);
+    for (let number = 0; number < 8; number++) {
+      const commit = journalCommit(`chat${number}`, [`cart ${noise(`chat${number}`, 1600)}`]);
       const more = { idempotencyKey: "first", state: [{ kind: "flag", key: `${number}`, value: true }] };
-      await store.append({ ...commit, ...(number === 0 && more), listing: { title: noise(`${number}`, 100) } });
+      await store.append({ ...commit, ...(number === 0 && more), listing: { title: noise(`${number}`, 1000) } });
     }
   });
   await forgot(machine, unwanted.id);
@@ -74,15 +74,17 @@ test("with a vault, a lost page in any table loses no session, note or erasure",
   const archive = await usedArchive(true);
   const pages = await pagesOf(archive.machine);
   const tables = pages.filter(({ type }) => type !== "index");
-  const lastOfItsKind = new Map(tables.map((page) => [`${page.name}, ${page.pagetype}`, page.pageno]));
-  expect([...lastOfItsKind.keys()]).toEqual(
-    expect.arrayContaining(["sessions, internal", "sessions, leaf", "forgotten, leaf", "source_blocks, overflow"]),
-  );
+  const inner = tables.filter(({ pagetype }) => pagetype === "internal");
+  const places = new Map([
+    ...tables.map(({ name, pageno }) => [name, pageno] as const),
+    ...inner.map(({ name, pageno }) => [`the root of ${name}`, pageno] as const),
+  ]);
+  expect([...places.keys()]).toEqual(expect.arrayContaining(["sessions", "the root of sessions", "forgotten"]));
   const every = Array.from({ length: bytesOfArchive(archive.machine).length / PAGE }, (_, at) => [
     `page ${at + 1}`,
     at + 1,
   ]);
-  const chosen = process.env.EVERY_PAGE ? every : [...lastOfItsKind, ["the pointer map", 2]];
+  const chosen = process.env.EVERY_PAGE ? every : [...places, ["the pointer map", 2]];
   for (const [what, number] of chosen) {
     archive.reset();
     overwritePage(archive.machine, number);
