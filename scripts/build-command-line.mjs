@@ -20,19 +20,18 @@ const DEFERRED_BUILTINS = ["child_process", "fs/promises", "querystring", "timer
 /** Each holds its files with all that they import, less what an earlier one holds. The rest is split by its users. */
 const SHARED_CHUNKS = {
   start: /src[\\/]cli[\\/]program\.ts$/,
-  sessions: /src[\\/](cli[\\/]commands[\\/]list|sessions[\\/]record-repositories)\.ts$/,
+  sessions: /src[\\/](cli[\\/]commands[\\/]list|archive[\\/]sync[\\/]sync|sessions[\\/]save-source)\.ts$/,
   move: /src[\\/]move[\\/](plan|execute)\.ts$/,
 };
 
-const deferred = new Set([
-  ...Object.keys(DEFERRED_CHUNKS).map((name) => `./${name}.cjs`),
-  ...DEFERRED_BUILTINS.map((name) => `node:${name}`),
-]);
+const isDeferred = (name) =>
+  Object.keys(DEFERRED_CHUNKS).some((chunk) => name.startsWith(`./${chunk}.`)) ||
+  DEFERRED_BUILTINS.some((builtin) => name === `node:${builtin}`);
 
 /** An import becomes a variable whose properties are read where they are used. Now the first read loads the module. */
 const deferImports = (code) =>
   code.replace(/(?<== )require\("([^"]+)"\)(?=[,;])/g, (call, name) =>
-    deferred.has(name) ? `new Proxy({}, { get: (_, key) => ${call}[key] })` : call,
+    isDeferred(name) ? `new Proxy({}, { get: (_, key) => ${call}[key] })` : call,
   );
 
 /** To resolve a name from `imports` in package.json, Node first loads its whole ES module loader. */
@@ -59,7 +58,9 @@ export async function buildCommandLine(root, outdir, { version, external }) {
       strict: true,
       dynamicImportInCjs: false,
       entryFileNames: "[name].cjs",
-      chunkFileNames: "[name].cjs",
+      // A server that outlives an upgrade must not load a chunk of the new version.
+      chunkFileNames: "[name].[hash].cjs",
+      hashCharacters: "hex",
       comments: false,
       // Stack traces keep the names of functions.
       minify: { compress: { keepNames: { function: true, class: true } }, mangle: { keepNames: true } },

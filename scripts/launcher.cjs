@@ -14,6 +14,7 @@ function requireCompiled(name) {
   if (!name.startsWith("./")) return require(name);
   if (modules.has(name)) return modules.get(name).exports;
   const [filename, cache] = [chunks + name.slice(1), `${caches + name.slice(1)}.cache`];
+  if (!existsSync(filename)) throw new Error("it was upgraded or removed while this command ran. Start it again.");
   const cachedData = existsSync(cache) ? readFileSync(cache) : undefined;
   const script = new Script(Module.wrap(readFileSync(filename, "latin1")), { filename, cachedData });
   if (isBuilding) process.on("exit", () => writeFileSync(cache, script.createCachedData()));
