@@ -33,28 +33,40 @@ function moveOf(bytes: number, firstOutput = 0) {
   return job;
 }
 
-const small = moveOf(2 * MB);
-const [bare, version, smallMs] = interleaved(
-  15,
-  bareNode,
-  () => timeNode([CLI, "--version"]),
-  () => small.move(),
-);
-reportRatio("carryon --version", version, "node -e 0", bare, 2);
-reportRatio("move of 2 MB", smallMs, "node -e 0", bare, 6);
+function measureSmall() {
+  const small = moveOf(2 * MB);
+  const [bare, version, smallMs] = interleaved(
+    15,
+    bareNode,
+    () => timeNode([CLI, "--version"]),
+    () => small.move(),
+  );
+  reportRatio("carryon --version", version, "node -e 0", bare, 2);
+  reportRatio("move of 2 MB", smallMs, "node -e 0", bare, 6);
+}
 
-const large = moveOf(100 * MB);
-const [floor, largeMs] = interleaved(3, large.floor, () => large.move());
-reportRatio("move of 100 MB", largeMs, "the floor", floor, 5);
-reportLimit("  its peak memory", large.peak, "MB", 600);
+function measureLarge() {
+  const large = moveOf(100 * MB);
+  const [floor, largeMs] = interleaved(3, large.floor, () => large.move());
+  reportRatio("move of 100 MB", largeMs, "the floor", floor, 5);
+  reportLimit("  its peak memory", large.peak, "MB", 600);
+}
 
-const line = moveOf(0, 50 * MB);
-const [lineFloor, lineMs] = interleaved(3, line.floor, () => line.move());
-reportRatio("move of a 50 MB line", lineMs, "the floor", lineFloor);
-reportLimit("  its peak memory", line.peak, "MB", 1500);
+function measureLine() {
+  const line = moveOf(0, 50 * MB);
+  const [floor, lineMs] = interleaved(3, line.floor, () => line.move());
+  reportRatio("move of a 50 MB line", lineMs, "the floor", floor);
+  reportLimit("  its peak memory", line.peak, "MB", 1500);
+}
 
-const huge = moveOf(1000 * MB);
-const hugeMs = huge.move();
-reportRatio("move of 1 GB", hugeMs, "the floor", huge.floor());
-reportRatio("  a tenth of that", hugeMs / 10, "the move of 100 MB", largeMs, 1.25);
-reportLimit("  its peak memory", huge.peak, "MB", 1500);
+function measureHuge() {
+  const [large, huge] = [moveOf(100 * MB), moveOf(1000 * MB)];
+  const hugeMs = huge.move();
+  reportRatio("move of 1 GB", hugeMs, "the floor", huge.floor());
+  reportRatio("  a tenth of that", hugeMs / 10, "the move of 100 MB", large.move(), 1.25);
+  reportLimit("  its peak memory", huge.peak, "MB", 1500);
+}
+
+const PARTS = { small: measureSmall, large: measureLarge, line: measureLine, huge: measureHuge };
+
+for (const name of process.env.MOVE_PARTS?.split(",") ?? Object.keys(PARTS)) PARTS[name]();

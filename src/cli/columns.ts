@@ -4,7 +4,7 @@ import { headOf, tailOf } from "../log/text.ts";
 
 /** The terminal columns that a text takes. Composed first, since macOS stores Korean file names as separate letters. */
 export const columnsOf = (text: string): number =>
-  /^[ -~\u00a0…└]*$/.test(text) ? text.length : stringWidth(text.normalize());
+  /^[ -~\u00a0\u00c0-\u024f–—‘’“”…└→]*$/.test(text) ? text.length : stringWidth(text.normalize());
 
 /** Shortens a text to at most `columns`, with an ellipsis on the side that was cut. */
 export function truncate(text: string, columns: number, keep: "start" | "end" = "start"): string {

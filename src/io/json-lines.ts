@@ -3,7 +3,7 @@ import { isObject, type JsonObject, MAX_NESTING, nestsDeeperThan, tryParse } fro
 import type { Damage } from "../log/reading.ts";
 import type { SourceFile } from "../log/source.ts";
 import { jsonItemsSync } from "./json-items.ts";
-import { LINE_FEED, linesOf, utf8Chunks, wholeText } from "./lines.ts";
+import { copies, LINE_FEED, linesOf, utf8Chunks, wholeText } from "./lines.ts";
 import { readRange } from "./read-files.ts";
 
 export { MAX_NESTING };
@@ -65,10 +65,6 @@ function salvage(line: string, report: (detail: string) => void): JsonObject[] {
 
 /** How a file starts whose records were saved as one list, as `jq -s` does. */
 export const LIST_OF_RECORDS = /^\s*\[\s*\{/;
-
-function* copies(chunks: Iterable<Buffer>): Generator<Buffer> {
-  for (const chunk of chunks) yield Buffer.from(chunk);
-}
 
 /** The text of each record: a line, or an item of the file's one list. The file is read only once. */
 function* recordTexts(
@@ -134,7 +130,7 @@ export function jsonDocument(file: SourceFile): unknown {
 /** The whole records in a range of a file's bytes: a look at its start or end that costs no more than that. */
 export function recordsBetween(path: string, start: number, end: number): JsonObject[] {
   const records: JsonObject[] = [];
-  for (const text of linesOf({ path, chunks: () => readRange(path, Math.max(0, start), end) })) {
+  for (const text of linesOf({ path, chunks: () => readRange(path, Math.max(0, start), end, "reuse") })) {
     const value = tryParse(text);
     if (isObject(value)) records.push(value);
   }

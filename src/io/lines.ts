@@ -38,6 +38,11 @@ export function* utf8Chunks(chunks: Iterable<Uint8Array>, path = "The file"): Ge
   if (opening?.length) yield Buffer.from(decodeText(opening));
 }
 
+/** For a consumer that keeps chunks whose memory is reused. */
+export function* copies(chunks: Iterable<Uint8Array>): Generator<Buffer> {
+  for (const chunk of chunks) yield Buffer.from(chunk);
+}
+
 export function tooLong(path: string, what: string): CarryonError {
   return new CarryonError({
     code: "too_large",

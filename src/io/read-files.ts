@@ -34,15 +34,21 @@ export function filesUnder(folder: string): string[] {
   });
 }
 
-/** With `"reuse"`, each chunk overwrites the one before. Reading into new memory takes several times as long. */
+/** Buffers that no reading is using. */
+const spareChunks: Buffer[] = [];
+
+/**
+ * With `"reuse"`, a chunk is valid only until the next is asked for or the reading ends. Reading into new memory takes
+ * several times as long.
+ */
 export function* readRange(path: string, start: number, end: number, memory?: "reuse"): Generator<Buffer> {
   let descriptor: number | undefined;
-  let chunk: Buffer | undefined;
+  const reused = memory && (spareChunks.pop() ?? Buffer.allocUnsafe(CHUNK_BYTES));
   try {
     descriptor = openSync(path, "r");
     for (let position = start; position < end; ) {
       const wanted = Math.min(CHUNK_BYTES, end - position);
-      if (!chunk || !memory) chunk = Buffer.allocUnsafe(wanted);
+      const chunk = reused ?? Buffer.allocUnsafe(wanted);
       const length = readSync(descriptor, chunk, 0, wanted, position);
       if (length === 0) return;
       position += length;
@@ -51,6 +57,7 @@ export function* readRange(path: string, start: number, end: number, memory?: "r
   } catch (error) {
     throw fileError(error, "read", path);
   } finally {
+    if (reused) spareChunks.push(reused);
     if (descriptor !== undefined) closeSync(descriptor);
   }
 }

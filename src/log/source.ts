@@ -6,7 +6,7 @@ export interface SourceFile {
   mtimeMs: number;
   /** Made from what the agent keeps elsewhere, such as a session's folder. It is not on disk. */
   isDerived?: true;
-  /** The bytes in order. Each call starts again. With `"reuse"`, a chunk may be overwritten by the next. */
+  /** The bytes in order. Each call starts again. With `"reuse"`, a chunk is valid only until the next. */
   chunks(memory?: "reuse"): Iterable<Uint8Array>;
 }
 

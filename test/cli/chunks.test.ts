@@ -10,7 +10,8 @@ import { tempFolder, tempMachine } from "../support/home.ts";
 function builtWithout(names: RegExp) {
   const folder = tempFolder();
   for (const name of ["carryon.cjs", "cli", "sqlite"]) {
-    const filter = (path) => !path.includes("prebuilds") || path.endsWith("prebuilds") || path.includes(process.platform);
+    const filter = (path) =>
+      !path.includes("prebuilds") || path.endsWith("prebuilds") || path.includes(process.platform);
     cpSync(join(dirname(CLI), name), join(folder, name), { recursive: true, filter });
   }
   writeFileSync(join(folder, "package.json"), "{}");

@@ -36,6 +36,17 @@ test("`list` aligns its columns on emoji, accents and wide letters", () => {
   expect(Math.max(...rows.map(drawn))).toBeLessThanOrEqual(100);
 });
 
+test("a cell of plain words is what any other would be", () => {
+  const text = fc.string({ unit: fc.constantFrom("a", "b", " ", "…", "~"), maxLength: 15 });
+  // A leading tab is trimmed, but takes the text off the quick path.
+  fc.assert(
+    fc.property(text, fc.integer({ min: 2, max: 12 }), (words, columns) => {
+      expect(cell(words, columns)).toBe(cell(`\t${words}`, columns));
+    }),
+    { seed: 1, numRuns: 1000 },
+  );
+});
+
 test("a cell takes exactly its columns, and is cut only between whole characters", () => {
   const text = fc.array(fc.constantFrom(...Object.keys(WIDTHS)), { maxLength: 30 }).map((parts) => parts.join(""));
   fc.assert(

@@ -5,6 +5,7 @@ import { expect, test } from "vitest";
 import { textsAround } from "../../src/formats/agents/common/scan.ts";
 import { jsonRecords, MAX_NESTING, recordsBackwards, recordsBetween } from "../../src/io/json-lines.ts";
 import { linesOf, MAX_LINE_BYTES } from "../../src/io/lines.ts";
+import { diskFile } from "../../src/io/read-files.ts";
 import { tempFolder } from "../support/home.ts";
 
 function read(content: string | Buffer, chunkSize = Infinity) {
@@ -119,4 +120,14 @@ test("reading any range backwards gives its records in reverse", () => {
       expect([...recordsBackwards(path, start, end)].reverse()).toEqual(recordsBetween(path, start, end));
     }
   }
+});
+
+test("files that are read side by side do not share memory", () => {
+  const folder = tempFolder();
+  const [first, second] = ["a", "b"].map((letter) => {
+    writeFileSync(join(folder, letter), `${letter.repeat(999)}\n`.repeat(600));
+    return linesOf(diskFile(join(folder, letter)));
+  });
+  const pairs = Array.from(first, (line) => line + second.next().value);
+  expect([pairs.length, ...new Set(pairs)]).toEqual([600, "a".repeat(999) + "b".repeat(999)]);
 });

@@ -23,7 +23,8 @@ const labelOf = ({ name, title }: SessionInfo): string => name ?? title;
 
 function table(sessions: Row[], machine: Machine): string[] {
   const now = machine.now();
-  const folderOf = ({ cwd }: SessionInfo): string => tilde(cwd ?? "", machine);
+  const folders = new Map([...new Set(sessions.map(({ cwd }) => cwd))].map((cwd) => [cwd, tilde(cwd ?? "", machine)]));
+  const folderOf = ({ cwd }: SessionInfo): string => folders.get(cwd) ?? "";
   const longest = (text: (session: Row) => string): number =>
     sessions.reduce((most, session) => Math.max(most, columnsOf(text(session))), 6);
   const idColumns = longest(({ id }) => id);

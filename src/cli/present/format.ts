@@ -26,8 +26,14 @@ export function bytes(size: number): string {
   return `${value.toFixed(value < 10 ? 1 : 0)} ${["KB", "MB", "GB"][power - 1]}`;
 }
 
+/** Already one safe line, with a column to each character. A long list has thousands of such cells. */
+const PLAIN_WORDS = /^(?! |.*  |.* $)[ -~…]*$/;
+
 /** One safe line that takes exactly this many columns. */
 export function cell(text: string, columns: number): string {
+  if (PLAIN_WORDS.test(text)) {
+    return (text.length > columns ? `${text.slice(0, Math.max(0, columns - 1))}…` : text).padEnd(columns);
+  }
   // Accents and joined emoji take several characters a column.
   const line = truncate(terminalSafe(oneLine(text, columns * 8)), columns);
   return line + " ".repeat(Math.max(0, columns - columnsOf(line)));

@@ -39,8 +39,9 @@ export function selectSessions({ db, tenant }: Scope, filter: SessionFilter): Se
   }
   const where = conditions.map(([sql]) => ` AND ${sql}`).join("");
   const values = conditions.flatMap(([, ...bound]) => bound);
-  // Without the `+`, SQLite walks every session in time order rather than use the filter's index.
-  const sql = `${SELECT}${where} ORDER BY ${where && "+"}updated_at DESC, s.key DESC LIMIT ?`;
+  // Without the first `+`, SQLite walks every session in time order rather than use the filter's index. Without the
+  // second, it compiles the query again for each run.
+  const sql = `${SELECT}${where} ORDER BY ${where && "+"}updated_at DESC, s.key DESC LIMIT +?`;
   return db.all(sql, tenant, ...values, filter.limit ?? -1).map(recordOf);
 }
 

@@ -15,7 +15,7 @@ const ID_REACH = 64;
 /** The threads that a file mentions, by a search of its bytes: far cheaper than parsing it or opening other files. */
 function mentionedThreads(file: RolloutFile): Set<string> {
   const ids = new Set<string>();
-  for (const text of textsAround(plainChunks(file), ID_FIELDS, 0, ID_REACH)) {
+  for (const text of textsAround(plainChunks(file, undefined, "reuse"), ID_FIELDS, 0, ID_REACH)) {
     const [, id] = /^\w+[\\": []+([0-9a-f-]{36})/.exec(text) ?? [];
     if (id) ids.add(id);
   }

@@ -1,5 +1,6 @@
 // A rollout is one file of a thread. This module hides its compression and the differences between its envelopes.
 import { jsonRecords } from "../../../io/json-lines.ts";
+import { copies } from "../../../io/lines.ts";
 import { isZstd, unzstd } from "../../../io/zstd.ts";
 import { CarryonError } from "../../../log/errors.ts";
 import { asNumber, asObject, asString, isObject, type JsonObject } from "../../../log/json.ts";
@@ -43,8 +44,12 @@ export interface RolloutHeader {
 }
 
 /** The file's bytes, decompressed if need be. What precedes a damaged block is still read. */
-export function* plainChunks(file: RolloutFile, damaged?: (damage: Damage) => void): Generator<Uint8Array> {
-  const source = file.chunks()[Symbol.iterator]();
+export function* plainChunks(
+  file: RolloutFile,
+  damaged?: (damage: Damage) => void,
+  memory?: "reuse",
+): Generator<Uint8Array> {
+  const source = file.chunks(memory)[Symbol.iterator]();
   try {
     const first = source.next();
     if (first.done) return;
@@ -52,7 +57,7 @@ export function* plainChunks(file: RolloutFile, damaged?: (damage: Damage) => vo
       yield first.value;
       for (let next = source.next(); !next.done; next = source.next()) yield next.value;
     })();
-    yield* isZstd(first.value) ? unzstd(chunks) : chunks;
+    yield* isZstd(first.value) ? unzstd(copies(chunks)) : chunks;
   } catch (error) {
     if (!(error instanceof CarryonError) || error.code !== "damaged_file") throw error;
     damaged?.({ file: file.path, detail: "the compressed data is damaged or cut short; what precedes that was read" });
@@ -77,7 +82,7 @@ function bareType(record: JsonObject): string {
 const NOTHING: JsonObject = {};
 
 export function* rolloutLines(file: RolloutFile, damaged?: (damage: Damage) => void): Generator<RolloutLine> {
-  const plain = { path: file.path, chunks: () => plainChunks(file, damaged) };
+  const plain = { path: file.path, chunks: (memory?: "reuse") => plainChunks(file, damaged, memory) };
   for (const { value: record, index, line } of jsonRecords(plain, damaged)) {
     const { payload, metadata } = record;
     yield {

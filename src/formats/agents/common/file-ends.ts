@@ -13,8 +13,8 @@ export function fileStart(path: string): Pick<SourceFile, "path" | "chunks"> {
   const size = statOf(path)?.size ?? 0;
   return {
     path,
-    *chunks() {
-      for (let at = 0; at < size; at += END_BYTES) yield* readRange(path, at, Math.min(size, at + END_BYTES));
+    *chunks(memory) {
+      for (let at = 0; at < size; at += END_BYTES) yield* readRange(path, at, Math.min(size, at + END_BYTES), memory);
     },
   };
 }
@@ -27,8 +27,9 @@ export function readEnds<Summarizer extends { see(record: JsonObject): void; has
 ): Summarizer {
   const size = statOf(path)?.size ?? 0;
   let offset = 0;
-  function* chunks(): Generator<Buffer> {
-    for (; offset < size; offset += END_BYTES) yield* readRange(path, offset, Math.min(size, offset + END_BYTES));
+  function* chunks(memory?: "reuse"): Generator<Buffer> {
+    for (; offset < size; offset += END_BYTES)
+      yield* readRange(path, offset, Math.min(size, offset + END_BYTES), memory);
   }
   for (const { value, index } of jsonRecords({ path, chunks })) {
     summarizer.see(value);
