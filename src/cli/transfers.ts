@@ -9,7 +9,7 @@ import { setLastFailure } from "../vault/background.ts";
 import { pull } from "../vault/pull.ts";
 import { type PushOptions, push } from "../vault/push.ts";
 import type { ConnectOptions } from "../vault/storage/storage.ts";
-import { emptyReport, type Problem, type TransferReport, withVault } from "../vault/vault.ts";
+import { emptyReport, type TransferProblem, type TransferReport, withVault } from "../vault/vault.ts";
 import { bytes, tilde } from "./present/format.ts";
 import { withProgress } from "./present/progress.ts";
 import { print, printJson, printNotice, prose, warn } from "./terminal.ts";
@@ -38,14 +38,14 @@ export const pullFrom = (
 
 const MAX_SHOWN = 10;
 
-const REMEDIES: Partial<Record<Problem["kind"], string>> = {
+const REMEDIES: Partial<Record<TransferProblem["kind"], string>> = {
   refused:
     "If the vault is still being copied, run this again later. Otherwise delete those files, and run `carryon push --check` on your other machines.",
   incomplete:
     "If the vault is still being copied, pull again later. Otherwise run `carryon push --check` on the machine that it names.",
 };
 
-export function warnOfProblems(problems: Problem[]): void {
+export function warnOfProblems(problems: TransferProblem[]): void {
   for (const { message } of problems.slice(0, MAX_SHOWN)) warn(message);
   if (problems.length > MAX_SHOWN) warn(`And ${problems.length - MAX_SHOWN} more, which --json lists.`);
   for (const remedy of new Set(problems.flatMap(({ kind }) => REMEDIES[kind] ?? []))) printNotice(remedy);

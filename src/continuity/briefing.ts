@@ -73,9 +73,7 @@ export async function makeBriefing(
   budget?: number,
 ): Promise<Briefing> {
   const made = await makeHandoff(workspace, subject);
-  const { handoff, drift: found } = made.project
-    ? withDrift(made.handoff, made.project)
-    : { ...made, drift: undefined };
+  const { handoff = made.handoff, drift: found } = made.project ? withDrift(made.handoff, made.project) : {};
   const drift = redactSecretsIn(found && { ...(subject.drift ?? found), staleChecks: found.staleChecks });
   const { session } = subject;
   const elsewhere = session && made.project ? await fromElsewhere(workspace, session, made.project.root) : undefined;

@@ -15,7 +15,7 @@ export interface CheckpointOptions extends CheckOptions {
   message?: string;
 }
 
-export interface Checkpoint extends Pointer {
+export interface CheckpointResult extends Pointer {
   /** Every configured check ran and passed. */
   ok: boolean;
   checks: CheckResult[];
@@ -33,7 +33,7 @@ export async function checkpoint(
   workspace: Workspace,
   root: string,
   options: CheckpointOptions = {},
-): Promise<Checkpoint> {
+): Promise<CheckpointResult> {
   const { machine } = workspace;
   const repository = Repository.at(root, machine);
   if (options.commit && !repository) {
@@ -46,10 +46,8 @@ export async function checkpoint(
     options.message ??
     `Checkpoint${checks.length > 0 ? `: ${checks.length - failed} of ${checks.length} checks pass` : ""}`;
   const id = newEventId();
-  const name = `${machine
-    .now()
-    .toISOString()
-    .replace(/[-:]|\..*/g, "")}-${id}`;
+  const time = machine.now().toISOString();
+  const name = `${time.replace(/[-:]|\..*/g, "")}-${id}`;
   const changed = repository?.state().changed.slice(0, MAX_RECORDED_PATHS) ?? [];
   const { ref, snapshot } = repository?.snapshot(name, message) ?? {};
 

@@ -38,11 +38,12 @@ async function changeSince(
   note: Pointer,
 ): Promise<TaskChange> {
   const { handoff, warnings } = await makeHandoff(workspace, subject);
-  const [was, is] = [before, handoff].map((each) => statedItems(each).filter(({ event }) => event !== note.event));
-  const [ended, restored] = [onlyIn(was ?? [], is ?? []), onlyIn(is ?? [], was ?? [])];
+  const itemsOf = (each: Handoff): ListedItem[] => statedItems(each).filter(({ event }) => event !== note.event);
+  const [was, is] = [itemsOf(before), itemsOf(handoff)];
+  const [ended, restored] = [onlyIn(was, is), onlyIn(is, was)];
   // With a warning, the file could not be read.
   const updated = warnings.length === 0 ? await refreshProgressFile(subject.root, handoff) : undefined;
-  return { note, ended, restored, kept: onlyIn(is ?? [], restored), updated, warnings };
+  return { note, ended, restored, kept: onlyIn(is, restored), updated, warnings };
 }
 
 function hasTask(handoff: Handoff): boolean {

@@ -124,17 +124,14 @@ export function driftLines(
 ): string[] {
   const name = (value: string | null): string => (value === null ? "a detached head" : codeSpan(value));
   const subjects = commits.slice(0, 6).map(({ hash, subject }) => `${hash} ${JSON.stringify(oneLine(subject, 72))}`);
+  const stale = staleChecks.map((text) => oneLine(text, 100));
   const lines = [
     ...first,
     branch && `A different branch: it was ${name(branch.from)} and is now ${name(branch.to)}.`,
     diverged && "The commit that the work stood on is not in this branch's history.",
     commits.length > 0 && `${counted(commits.length, "new commit")}: ${subjects.join(", ")}`,
     files.length > 0 && `${counted(files.length, "changed file")}: ${codeList(files, 15)}`,
-    staleChecks.length > 0 &&
-      `Stale results, to run again: ${codeList(
-        staleChecks.map((text) => oneLine(text, 100)),
-        4,
-      )}`,
+    staleChecks.length > 0 && `Stale results, to run again: ${codeList(stale, 4)}`,
   ].filter((line) => typeof line === "string");
   return lines.length > 0 || !since ? lines : ["Nothing."];
 }

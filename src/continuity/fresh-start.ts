@@ -85,7 +85,7 @@ async function planHandoff(
 
   const ledger = openLedger(source);
   for (const event of source.events) ledger.open(event, "the handoff stands for it");
-  // From the handoff, since a session's own title may have been cut through a key.
+  // Taken from the redacted handoff. A session's own title may end in part of a key, which no rule would find.
   const title = oneLine(handoff.goal[0]?.text ?? `Handed over from ${titleOfReader(info.agent)}`, 200).toWellFormed();
   return {
     source,

@@ -45,7 +45,7 @@ export class Repository extends Git {
       const variables: GitVariables = { GIT_INDEX_FILE: copy };
       const index = gitPath("index");
       const stats = statOf(index);
-      // The copy spares hashing unchanged files. With a later time, git would trust entries that it should not.
+      // Copying the index avoids hashing unchanged files. It keeps its time, which git uses to spot racy entries.
       if (stats) {
         copyFileSync(index, copy);
         utimesSync(copy, stats.atime, Math.floor(stats.mtimeMs / 1000));
@@ -76,10 +76,9 @@ export class Repository extends Git {
   /** The paths whose content is not what it is in that commit. Undefined if the commit is gone. */
   changedSince(name: string): string[] | undefined {
     const commit = this.commitOf(name);
-    const args = ["diff-index", "--cached", "--name-only", "-z", "--no-renames", commit ?? ""];
-    return commit === undefined
-      ? undefined
-      : splitAtNul(this.#staged(false, (variables) => this.run(args, { env: variables })));
+    if (commit === undefined) return undefined;
+    const args = ["diff-index", "--cached", "--name-only", "-z", "--no-renames", commit];
+    return splitAtNul(this.#staged(false, (variables) => this.run(args, { env: variables })));
   }
 
   /** The paths that differ between a commit and the head. */

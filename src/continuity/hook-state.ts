@@ -1,11 +1,10 @@
-import { closeSync, mkdirSync, openSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Agent } from "../formats/agents/common/agent.ts";
 import type { HookCall, Hooks } from "../formats/agents/common/hooks.ts";
-import { errorCode } from "../io/file-errors.ts";
 import type { Machine } from "../io/machine.ts";
 import { entriesOf, readText, statOf } from "../io/read-files.ts";
-import { renameFile } from "../io/write-files.ts";
+import { createIfAbsent, renameFile } from "../io/write-files.ts";
 import { asNumber, asObject, asString, tryParse } from "../log/json.ts";
 import { dataFolder } from "../sessions/workspace.ts";
 
@@ -37,13 +36,7 @@ export class HookState {
 
   /** Returns true for exactly one caller, even when hooks run in parallel. */
   setFlag(flag: HookFlag): boolean {
-    try {
-      closeSync(openSync(`${this.#stem}.${flag}`, "wx", 0o600));
-      return true;
-    } catch (error) {
-      if (errorCode(error) === "EEXIST") return false;
-      throw error;
-    }
+    return createIfAbsent(`${this.#stem}.${flag}`);
   }
 
   /** Returns whether the flag was set. */

@@ -63,7 +63,7 @@ function needsRebriefing({ hooks, call: { transcript } }: HookCaller, state: Hoo
   return false;
 }
 
-/** Any other call lies between two starts of one kind. Codex reports a resume and a compaction in a row. */
+/** Whether the previous call was the same start. Each kind has a flag: Codex reports a resume and a compaction in a row. */
 function isRepeatedCall({ moment, mayBeRepeated }: HookCall, state: HookState): boolean {
   if (mayBeRepeated) return !state.setFlag(moment === "start" ? "started" : "compacted");
   state.clearFlag("started");

@@ -53,7 +53,7 @@ export async function projectJournal(workspace: Workspace, root: string): Promis
   return entries;
 }
 
-/** In this very work tree, so that a checkpoint is not taken for another's. */
+/** Only sessions of this work tree count, because a checkpoint describes one work tree. */
 async function newestSession(workspace: Workspace, root: string): Promise<Listed | undefined> {
   const project = await Project.open(workspace, root);
   for await (const listed of project.sessions()) if (project.ranHere(listed.info)) return listed;

@@ -33,7 +33,7 @@ export const describeItem = ({ list, text }: ListedItem): string => `${NAMES[lis
 const MAX_LISTED = 8;
 const MIN_WORDS_LENGTH = 4;
 
-/** A request holds its rules. Words of a rule name the rule, and other words of the request name the goal. */
+/** The items that contain these words. If a rule and the request that it came from both do, the rule is meant. */
 function withWords(items: ListedItem[], reference: string): ListedItem[] {
   const words = plainWords(reference);
   if (words.length < MIN_WORDS_LENGTH) return [];

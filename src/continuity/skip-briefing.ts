@@ -8,7 +8,7 @@ import { writeAtomically } from "../io/write-files.ts";
 import { sha256 } from "../log/ids.ts";
 import { dataFolder } from "../sessions/workspace.ts";
 
-/** A mark that was forgotten must not cost tomorrow's session its briefing. */
+/** A mark expires, so that an unused one does not skip the briefing of a much later session. */
 const VALID_MS = 3_600_000;
 
 const markPath = (machine: Machine, root: string): string =>

@@ -1,10 +1,9 @@
 import { asObject, asString } from "../log/json.ts";
 import type { Event } from "../log/types.ts";
-import type { OperationName } from "./contract/operations.ts";
+import type { Methods, OperationName } from "./contract/operations.ts";
 import { OPERATION_NAMES } from "./contract/routes.ts";
 import { invalid, needsAuthentication } from "./errors.ts";
 import { hasOnlyFiniteNumbers, NOT_FINITE } from "./model/json-values.ts";
-import type { Methods } from "./methods.ts";
 import { turnStream } from "./turn/stream.ts";
 import type { TurnOptions, TurnResult, TurnStream } from "./turn/types.ts";
 
@@ -42,7 +41,7 @@ function authenticationIdOf(user: unknown): string {
   throw needsAuthentication("forUser was given no authentication. Await `attestUser` or `verifyToken`, and give that.");
 }
 
-/** The server would get null for these, and could not tell. */
+/** JSON turns NaN and Infinity into null, so only the caller's side can refuse them. */
 function requireFinite(input: unknown): void {
   const field = ["changes", "facts", "input"].find((each) => !hasOnlyFiniteNumbers(asObject(input)[each]));
   if (field) throw invalid(`${field}: ${NOT_FINITE}.`);

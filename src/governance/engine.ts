@@ -11,7 +11,7 @@ import { SessionCache } from "./engine/session-cache.ts";
 import { StorageLimit } from "./engine/storage-limit.ts";
 import { sweepDue } from "./engine/sweep.ts";
 import { saveUnsaved } from "./engine/totals.ts";
-import { faultsOf, forbidden, invalid, needsAuthentication } from "./errors.ts";
+import { forbidden, invalid, needsAuthentication, parseRequest } from "./errors.ts";
 import type { Host } from "./host.ts";
 import { callerOfKey, KEYS_TENANT, looksLikeKey } from "./keys.ts";
 import { SYSTEM } from "./model/fold.ts";
@@ -109,12 +109,11 @@ export class Engine {
   async run(caller: Caller, name: OperationName, input: unknown): Promise<unknown> {
     const operation = OPERATIONS[name];
     requirePermission(caller, operation.needs);
-    const parsed = operation.input.safeParse(input);
-    if (!parsed.success) throw invalid(`${faultsOf(parsed.error)}.`);
+    const parsed = parseRequest<unknown>(operation.input, input);
     const handler = HANDLERS[name] as (call: CallContext, input: unknown) => Promise<unknown>;
     const call = this.#callOf(caller);
     await this.#tenantOf(caller).storage.admit(name, input, call.rules.limits.storageBytes);
-    return handler(call, parsed.data);
+    return handler(call, parsed);
   }
 
   /**
@@ -128,13 +127,12 @@ export class Engine {
     signal?: AbortSignal,
     hasRoom?: () => Promise<void>,
   ): AsyncGenerator<Event[]> {
-    const parsed = OPERATIONS.readEvents.input.safeParse(input);
-    if (!parsed.success) throw invalid(`${faultsOf(parsed.error)}.`);
-    for (let { after } = parsed.data; !signal?.aborted; ) {
+    const request = parseRequest(OPERATIONS.readEvents.input, input);
+    for (let { after } = request; !signal?.aborted; ) {
       const caller = await identify();
       requirePermission(caller, OPERATIONS.readEvents.needs);
       const call = this.#callOf(caller);
-      const record = await readableRecord(call, parsed.data.session);
+      const record = await readableRecord(call, request.session);
       if (after < record.version) await hasRoom?.();
       if (signal?.aborted) return;
       const { items, through } = await pageOfEvents(call, record, { ...STREAM, after });
@@ -185,9 +183,9 @@ export class Engine {
   }
 
   async close(): Promise<void> {
-    for (const [tenant, { unsaved }] of this.#tenants) {
+    for (const tenant of this.#tenants.keys()) {
       const call = this.#callOf(systemIn(tenant));
-      if (Object.keys(unsaved).length > 0) await saveUnsaved(call).catch((error) => call.onError(error, "shutdown"));
+      await saveUnsaved(call).catch((error) => call.onError(error, "shutdown"));
     }
     await this.store.close();
   }

@@ -9,9 +9,6 @@ export const refusal = (
   details?: Record<string, unknown>,
 ): CarryonError => new CarryonError({ code, message, remedy, details });
 
-export const hasCode = (error: unknown, ...codes: string[]): error is CarryonError =>
-  error instanceof CarryonError && codes.includes(error.code);
-
 /** The one answer for what does not exist and for what is out of scope. */
 export const notFound = (what: string): CarryonError =>
   refusal("not_found", `There is no such ${what}.`, "Check the id, and that the credential's scope covers it.");
@@ -50,4 +47,10 @@ export const inStatus = (status: Status): CarryonError =>
 export function faultsOf({ issues }: z.ZodError): string {
   const faults = issues.slice(0, 5).map(({ path, message }) => [path.join("."), message].filter(Boolean).join(": "));
   return faults.join("; ").slice(0, 1000);
+}
+
+export function parseRequest<Output>(schema: z.ZodType<Output>, input: unknown): Output {
+  const parsed = schema.safeParse(input);
+  if (!parsed.success) throw invalid(`${faultsOf(parsed.error)}.`);
+  return parsed.data;
 }

@@ -1,10 +1,11 @@
-import { randomBytes, timingSafeEqual } from "node:crypto";
-import { sha256 } from "../log/ids.ts";
+import { randomBytes } from "node:crypto";
+import { ignoring } from "../log/errors.ts";
+import { isSameSecret, sha256 } from "../log/ids.ts";
 import type { StateWrite, Store } from "../store/store.ts";
 import { type CallContext, KIND, newId } from "./engine/call.ts";
 import { scan } from "./engine/indexes.ts";
 import { writeState } from "./engine/objects.ts";
-import { hasCode, unauthenticated } from "./errors.ts";
+import { unauthenticated } from "./errors.ts";
 import { type ApiKey, type Caller, permission } from "./model/identity.ts";
 
 /** Keys are looked up before their tenant is known. No real tenant can have this name. */
@@ -41,12 +42,8 @@ export async function issueFirstKey(place: KeyContext, tenant: string): Promise<
   const [any] = await keysIn(place.store).states(KIND.key, { limit: 1 });
   if (any) return undefined;
   const marker = { kind: KIND.key, key: "first", value: true, expectedRevision: 0 };
-  try {
-    return await issueKey(place, { tenant, name: "first", permissions: permission.options, scope: {} }, [marker]);
-  } catch (error) {
-    if (hasCode(error, "state_conflict")) return undefined;
-    throw error;
-  }
+  const fields = { tenant, name: "first", permissions: permission.options, scope: {} };
+  return issueKey(place, fields, [marker]).catch(ignoring("state_conflict"));
 }
 
 export async function findKey(store: Store, id: string): Promise<{ key: ApiKey; hash: string } | undefined> {
@@ -66,7 +63,7 @@ export const deleteKey = ({ store, now }: KeyContext, key: ApiKey): Promise<void
 export async function callerOfKey({ store, now }: KeyContext, secret: string): Promise<Caller> {
   const id = SECRET.exec(secret)?.[1];
   const found = id === undefined ? undefined : await findKey(store, `key_${id}`);
-  if (!found || !timingSafeEqual(Buffer.from(found.hash), Buffer.from(sha256(secret)))) {
+  if (!found || !isSameSecret(found.hash, sha256(secret))) {
     throw unauthenticated("The API key is not known, or has been revoked.");
   }
   const { tenant, name, permissions, scope, expiresAt } = found.key;

@@ -14,7 +14,7 @@ import { isObject } from "../log/json.ts";
 import { apiOver, type GovernedApi } from "./api.ts";
 import { openDatabase } from "./database.ts";
 import { Engine, requireShallow } from "./engine.ts";
-import { faultsOf, invalid, refusal } from "./errors.ts";
+import { invalid, parseRequest, refusal } from "./errors.ts";
 import { type Caller, permission, scopeSchema } from "./model/identity.ts";
 import { name, tenantName } from "./model/values.ts";
 import type { Governance, GovernanceOptions } from "./options.ts";
@@ -49,8 +49,7 @@ function copied(value: unknown): unknown {
   }
 }
 
-function embeddedApi(engine: Engine, identify: () => Caller | Promise<Caller>): GovernedApi {
-  const callerFor = async (user: string | undefined): Promise<Caller> => engine.forUser(await identify(), user);
+function embeddedApi(engine: Engine, callerFor: (user?: string) => Promise<Caller>): GovernedApi {
   return apiOver({
     async call(operation, input, user) {
       requireShallow(input);
@@ -73,15 +72,14 @@ export function governanceOn(engine: Engine, sweepEvery: number | false): Govern
     await engine.close();
   };
   const apiFor = (identify: () => Caller | Promise<Caller>): GovernedApi =>
-    embeddedApi(engine, () => {
+    embeddedApi(engine, async (user) => {
       if (isClosed) throw refusal("closed", "`governance.close()` has been called.", "Close it after its last use.");
-      return identify();
+      return engine.forUser(await identify(), user);
     });
   return {
     as(principal = {}) {
-      const parsed = principalSchema.safeParse(principal);
-      if (!parsed.success) throw invalid(`${faultsOf(parsed.error)}.`);
-      return apiFor(() => parsed.data);
+      const caller = parseRequest(principalSchema, principal);
+      return apiFor(() => caller);
     },
     withCredential: (credential) => apiFor(() => engine.callerOf(credential)),
     sweep: () => engine.sweep(),

@@ -1,4 +1,4 @@
-// How the embedded library is opened, and what that gives. Whatever is here must work for ever.
+// How the embedded library is opened, and what that gives. All of these types are public.
 import type { S3Options } from "../store/bucket.ts";
 import type { GovernedApi } from "./api.ts";
 import type { Host } from "./host.ts";

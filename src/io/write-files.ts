@@ -54,6 +54,17 @@ export function writeAtomically(path: string, content: FileContent): void {
   }
 }
 
+/** Creates a file with mode 0600 unless it exists. Of several processes that try at once, exactly one gets true. */
+export function createIfAbsent(path: string, content = ""): boolean {
+  try {
+    writeFileSync(path, content, { flag: "wx", mode: 0o600 });
+    return true;
+  } catch (error) {
+    if (errorCode(error) === "EEXIST") return false;
+    throw fileError(error, "write", path);
+  }
+}
+
 /** Writes the files in order, all or none. None of them may exist yet. */
 export function writeAll(files: (readonly [path: string, content: FileContent])[]): void {
   const written: string[] = [];

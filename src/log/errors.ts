@@ -23,3 +23,13 @@ export class CarryonError extends Error {
 }
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+export const hasCode = (error: unknown, ...codes: string[]): error is CarryonError =>
+  error instanceof CarryonError && codes.includes(error.code);
+
+/** For `.catch`: gives undefined for an error with one of these codes, and throws any other. */
+export function ignoring(...codes: string[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!hasCode(error, ...codes)) throw error;
+  };
+}

@@ -1,6 +1,8 @@
-import { hash, randomUUID, timingSafeEqual } from "node:crypto";
+import { hash, randomBytes, randomUUID, timingSafeEqual } from "node:crypto";
 
 export const sha256 = (data: string | Uint8Array): string => hash("sha256", data);
+
+export const randomHex = (bytes: number): string => randomBytes(bytes).toString("hex");
 
 /** Takes the same time wherever the two differ. */
 export const isSameSecret = (a: string | undefined, b: string | undefined): boolean =>

@@ -30,6 +30,8 @@ export function oneLine(text: string, length = 80): string {
 // Not `toLocaleString`, whose first call loads locale data for as long as a small move takes.
 export const grouped = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ",");
 
+export const capitalized = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+
 export const counted = (count: number, noun: string): string =>
   `${grouped(count)} ${noun}${count === 1 ? "" : /(ch|s)$/.test(noun) ? "es" : "s"}`;
 

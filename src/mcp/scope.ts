@@ -1,4 +1,4 @@
-import { CarryonError } from "../log/errors.ts";
+import { CarryonError, ignoring } from "../log/errors.ts";
 import { infoOfRecord, type SessionInfo } from "../sessions/catalogue.ts";
 import { type LoadedSession, type LoadOptions, loadSession } from "../sessions/load.ts";
 import { archivedIdsOf, Project } from "../sessions/project.ts";
@@ -47,12 +47,8 @@ export class SessionScope {
   /** By id or name, never by path. A session out of reach gets the same answer as one that does not exist. */
   async open(reference: string, options?: LoadOptions): Promise<LoadedSession> {
     const workspace = this.#workspace;
-    const candidate = await resolveSession(workspace, reference, (info) => this.#allows(info)).catch(
-      (error: unknown) => {
-        if (error instanceof CarryonError && error.code === "session_not_found") return undefined;
-        throw error;
-      },
-    );
+    const resolving = resolveSession(workspace, reference, (info) => this.#allows(info));
+    const candidate = await resolving.catch(ignoring("session_not_found"));
     if (candidate) return loadSession(workspace, candidate, options);
     throw new CarryonError({
       code: "session_not_found",

@@ -42,13 +42,16 @@ const page = z.number().int().min(1).max(MAX_PAGE).default(1).describe("From 1")
 const id = z.string().min(1).max(200);
 const READS = { readOnlyHint: true, openWorldHint: false };
 
-async function answer(work: () => Promise<string>): Promise<CallToolResult> {
-  try {
-    return { content: [{ type: "text", text: await work() }] };
-  } catch (error) {
-    const text = error instanceof CarryonError ? `${error.message} ${error.remedy}` : messageOf(error);
-    return { content: [{ type: "text", text }], isError: true };
-  }
+/** Makes a tool's handler of a function that gives its text. */
+function answering<Input>(work: (input: Input) => Promise<string>): (input: Input) => Promise<CallToolResult> {
+  return async (input) => {
+    try {
+      return { content: [{ type: "text", text: await work(input) }] };
+    } catch (error) {
+      const text = error instanceof CarryonError ? `${error.message} ${error.remedy}` : messageOf(error);
+      return { content: [{ type: "text", text }], isError: true };
+    }
+  };
 }
 
 const listing = (name: string, items: unknown[], number: number, more: boolean): string =>
@@ -83,27 +86,26 @@ export function createServer(options: McpOptions): McpServer {
       inputSchema: z.object({ query: z.string().min(1).max(2000), page }),
       annotations: READS,
     },
-    ({ query, page: number }) =>
-      answer(() =>
-        indexed(async (workspace) => {
-          const sessions = await (await SessionScope.of(workspace, roots)).archivedIds();
-          const found = await search(workspace.store, query, {
-            sessions,
-            limit: HITS_A_PAGE,
-            offset: (number - 1) * HITS_A_PAGE,
-          });
-          const shown = found.hits.map(({ session, event, agent, role, at, snippet, looser }) => ({
-            session,
-            event,
-            agent,
-            role,
-            at,
-            snippet,
-            looser,
-          }));
-          return listing("hits", shown, number, found.more);
-        }),
-      ),
+    answering(({ query, page: number }) =>
+      indexed(async (workspace) => {
+        const sessions = await (await SessionScope.of(workspace, roots)).archivedIds();
+        const found = await search(workspace.store, query, {
+          sessions,
+          limit: HITS_A_PAGE,
+          offset: (number - 1) * HITS_A_PAGE,
+        });
+        const shown = found.hits.map(({ session, event, agent, role, at, snippet, looser }) => ({
+          session,
+          event,
+          agent,
+          role,
+          at,
+          snippet,
+          looser,
+        }));
+        return listing("hits", shown, number, found.more);
+      }),
+    ),
   );
 
   server.registerTool(
@@ -118,13 +120,12 @@ export function createServer(options: McpOptions): McpServer {
       }),
       annotations: READS,
     },
-    ({ session, event, follow, page: number }) =>
-      answer(() =>
-        withWorkspace(machine, "read", async (workspace) => {
-          const loaded = await (await SessionScope.of(workspace, roots)).open(session, { untruncated: [event] });
-          return paged(redactSecretsIn(await options.eventText(workspace, loaded, event, follow)), number);
-        }),
-      ),
+    answering(({ session, event, follow, page: number }) =>
+      withWorkspace(machine, "read", async (workspace) => {
+        const loaded = await (await SessionScope.of(workspace, roots)).open(session, { untruncated: [event] });
+        return paged(redactSecretsIn(await options.eventText(workspace, loaded, event, follow)), number);
+      }),
+    ),
   );
 
   server.registerTool(
@@ -140,19 +141,17 @@ export function createServer(options: McpOptions): McpServer {
       }),
       annotations: READS,
     },
-    ({ session: named, all, maxBytes, page: number }) =>
-      answer(() =>
-        withWorkspace(machine, "read", async (workspace) => {
-          const isLatest = named === undefined || named === "last";
-          const reach = isLatest ? undefined : await SessionScope.of(workspace, roots);
-          const session = reach ? await reach.open(named ?? "") : await lastWorkIn(workspace, root);
-          const home = reach && session ? reach.rootFor(session, root) : root;
-          const briefing = await makeBriefing(workspace, { session, root: home }, all ? Infinity : maxBytes);
-          return briefing.isEmpty
-            ? "This project has no session, note or progress file yet."
-            : paged(briefing.text, number);
-        }),
-      ),
+    answering(({ session: named = "last", all, maxBytes, page: number }) =>
+      withWorkspace(machine, "read", async (workspace) => {
+        const scope = named === "last" ? undefined : await SessionScope.of(workspace, roots);
+        const session = await (scope ? scope.open(named) : lastWorkIn(workspace, root));
+        const home = scope && session ? scope.rootFor(session, root) : root;
+        const briefing = await makeBriefing(workspace, { session, root: home }, all ? Infinity : maxBytes);
+        return briefing.isEmpty
+          ? "This project has no session, note or progress file yet."
+          : paged(briefing.text, number);
+      }),
+    ),
   );
 
   server.registerTool(
@@ -167,18 +166,17 @@ export function createServer(options: McpOptions): McpServer {
       }),
       annotations: READS,
     },
-    ({ path = "", command, page: number }) =>
-      answer(() =>
-        indexed(async (workspace) => {
-          const question = command === undefined ? questionAbout(path, machine) : { command };
-          const found = await why(workspace, question, {
-            folders: roots,
-            limit: ACTIONS_A_PAGE,
-            offset: (number - 1) * ACTIONS_A_PAGE,
-          });
-          return listing("actions", found.actions, number, found.more);
-        }),
-      ),
+    answering(({ path = "", command, page: number }) =>
+      indexed(async (workspace) => {
+        const question = command === undefined ? questionAbout(path, machine) : { command };
+        const found = await why(workspace, question, {
+          folders: roots,
+          limit: ACTIONS_A_PAGE,
+          offset: (number - 1) * ACTIONS_A_PAGE,
+        });
+        return listing("actions", found.actions, number, found.more);
+      }),
+    ),
   );
 
   server.registerTool(
@@ -195,10 +193,9 @@ export function createServer(options: McpOptions): McpServer {
       }),
       annotations: { readOnlyHint: false, destructiveHint: false, openWorldHint: false },
     },
-    (note) =>
-      answer(async () =>
-        JSON.stringify(await withWorkspace(machine, "write", (workspace) => writeNote(workspace, root, note))),
-      ),
+    answering(async (note) =>
+      JSON.stringify(await withWorkspace(machine, "write", (workspace) => writeNote(workspace, root, note))),
+    ),
   );
 
   server.registerTool(
@@ -209,15 +206,14 @@ export function createServer(options: McpOptions): McpServer {
       inputSchema: z.object({ summary: z.string().optional().describe("One line on what was achieved") }),
       annotations: { readOnlyHint: false, destructiveHint: false, idempotentHint: true, openWorldHint: false },
     },
-    ({ summary }) =>
-      answer(async () => {
-        const { note, ended, kept } = await withWorkspace(machine, "write", (workspace) =>
-          endTask(workspace, root, summary),
-        );
-        if (!note) return "No task is open in this project.";
-        const listed = (items: typeof ended): string[] => items.slice(0, MAX_LISTED).map(describeItem);
-        return JSON.stringify({ ...note, ended: listed(ended), kept: listed(kept) });
-      }),
+    answering(async ({ summary }) => {
+      const { note, ended, kept } = await withWorkspace(machine, "write", (workspace) =>
+        endTask(workspace, root, summary),
+      );
+      if (!note) return "No task is open in this project.";
+      const listed = (items: typeof ended): string[] => items.slice(0, MAX_LISTED).map(describeItem);
+      return JSON.stringify({ ...note, ended: listed(ended), kept: listed(kept) });
+    }),
   );
   return server;
 }

@@ -5,7 +5,7 @@ import { deleteReleased } from "./postgres/artifact-rows.ts";
 import { earlierCopies, insertCopy, knownTenants, reserveOutboxIds, withdrawCopy } from "./postgres/copy-rows.ts";
 import { adoptGeneration } from "./postgres/generation.ts";
 import type { PostgresStore } from "./postgres/postgres-store.ts";
-import type { Scope as Target } from "./postgres/scope.ts";
+import type { PgScope as Target } from "./postgres/scope.ts";
 import { exportSession, lastOutboxId, sessionDigest, sessionIds } from "./sqlite/export-rows.ts";
 import type { Scope as Origin } from "./sqlite/session-rows.ts";
 import { readSqliteStore, type SqliteStore } from "./sqlite/sqlite-store.ts";

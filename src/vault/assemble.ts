@@ -1,7 +1,7 @@
 // Joins a session's updates, which arrive in any order, into copies of the session.
 import { digestOf } from "../log/chain.ts";
 import { append } from "../log/lists.ts";
-import { artifactsOf } from "../log/parts.ts";
+import { hashesIn } from "../log/parts.ts";
 import type { Artifacts } from "../log/types.ts";
 import type { ArchiveDatabase } from "../store/archive.ts";
 import { decompress } from "../store/compression.ts";
@@ -29,7 +29,7 @@ export interface ReceivedUpdate extends OpenedUpdate {
 export interface IncomingReading extends ReadingFields {
   /** Its lines, as the archive stores them. */
   blocks: Uint8Array[];
-  /** Of exactly these blocks. */
+  /** Set if a worker has already parsed these blocks. */
   parsed?: ParsedReading;
 }
 
@@ -134,14 +134,11 @@ class Bases {
     const artifacts = new Map(
       manifest.artifacts.map(({ sha256, part }) => [sha256, decompress(parts[part] ?? Buffer.of())]),
     );
-    const named = journal.flatMap(({ event }) => artifactsOf(event)).flatMap(({ sha256 }) => sha256 ?? []);
+    const named = journal.flatMap(({ event }) => hashesIn(event));
     const isWhole = !start && events.length === 0;
-    if (
-      !isWhole &&
-      !named.every((hash) => artifacts.has(hash) || this.#artifacts.has(hash) || this.#archive.artifact(hash))
-    ) {
-      return undefined;
-    }
+    const isAtHand = (hash: string): boolean =>
+      artifacts.has(hash) || this.#artifacts.has(hash) || !!this.#archive.artifact(hash);
+    if (!isWhole && !named.every(isAtHand)) return undefined;
 
     const isSelfContained = (base?.isSelfContained ?? true) && events.every((id) => this.#events.get(id));
     let files = base?.files ?? [];

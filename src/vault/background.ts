@@ -2,10 +2,9 @@
 import { spawn } from "node:child_process";
 import { readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { errorCode } from "../io/file-errors.ts";
 import type { Machine } from "../io/machine.ts";
 import { readText, statOf } from "../io/read-files.ts";
-import { removeQuietly } from "../io/write-files.ts";
+import { createIfAbsent, removeQuietly } from "../io/write-files.ts";
 import { autoVaults, type VaultSettings, vaultFolder } from "../sessions/vaults.ts";
 import { dataFolder } from "../sessions/workspace.ts";
 
@@ -26,13 +25,7 @@ function isHeld(lock: string): boolean {
 
 function takeLock(lock: string): boolean {
   if (statOf(lock) && !isHeld(lock)) removeQuietly(lock);
-  try {
-    writeFileSync(lock, String(process.pid), { flag: "wx", mode: 0o600 });
-    return true;
-  } catch (error) {
-    if (errorCode(error) === "EEXIST") return false;
-    throw error;
-  }
+  return createIfAbsent(lock, String(process.pid));
 }
 
 /** Returns at once. `script` is Carryon's own. Does nothing unless a vault was added with `--auto`. */

@@ -9,7 +9,7 @@ import type { FileUpdate, Piece } from "./update.ts";
 /** Adds a part to the object, and returns its index. */
 export type AddPart = (stored: Uint8Array) => number;
 
-/** A file's runs of lines, in order. The archive drops the old bytes of a file that changes in place, so these stand in. */
+/** A file's runs of lines, in order. The archive drops a rewritten file's old bytes, so changes are found by these. */
 export type Runs = [hash: string, size: number][];
 
 export interface SentFile extends PackedFile {

@@ -23,18 +23,9 @@ function identityIn(text: string): string {
   return identity;
 }
 
-const streamOf = (pieces: Uint8Array[]): ReadableStream<Uint8Array> =>
-  new ReadableStream({
-    start(controller) {
-      for (const piece of pieces) controller.enqueue(piece);
-      controller.close();
-    },
-  });
-
 async function readAll(stream: ReadableStream<Uint8Array>): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
-  const reader = stream.getReader();
-  for (let next = await reader.read(); !next.done; next = await reader.read()) chunks.push(next.value);
+  for await (const chunk of stream) chunks.push(chunk);
   return Buffer.concat(chunks);
 }
 
@@ -76,10 +67,10 @@ export class VaultKey {
   }
 
   async encrypt(pieces: Uint8Array[]): Promise<Buffer> {
-    return readAll(await this.#encrypter.encrypt(streamOf(pieces)));
+    return readAll(await this.#encrypter.encrypt(ReadableStream.from(pieces)));
   }
 
   async decrypt(bytes: Uint8Array): Promise<Buffer> {
-    return readAll(await this.#decrypter.decrypt(streamOf([bytes])));
+    return readAll(await this.#decrypter.decrypt(ReadableStream.from([bytes])));
   }
 }

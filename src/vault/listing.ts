@@ -47,9 +47,7 @@ export async function refreshListing(vault: Vault, isComplete: boolean, report: 
   const unknown = listings.flatMap(({ present }) => present).filter((name) => !known.has(name));
   const added = unknown.filter(isUpdate);
   if (added.length > 0) archive.transaction(() => archive.vaults.addListed(vault.id, added));
-  recordMissing(
-    vault,
-    listings.flatMap(({ missing }) => missing),
-  );
+  const gone = listings.flatMap(({ missing }) => missing);
+  recordMissing(vault, gone);
   return unknown.filter((name) => !isUpdate(name));
 }

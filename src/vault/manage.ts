@@ -1,16 +1,16 @@
 // Adding and removing this machine's vaults.
-import { randomBytes } from "node:crypto";
 import type { Machine } from "../io/machine.ts";
 import { entriesOf, readText } from "../io/read-files.ts";
 import { writeAtomically } from "../io/write-files.ts";
 import { CarryonError } from "../log/errors.ts";
+import { randomHex } from "../log/ids.ts";
 import { readVaults, type VaultSettings, vaultFolder, writeVaults } from "../sessions/vaults.ts";
 import type { Workspace } from "../sessions/workspace.ts";
 import { generateKey, VaultKey } from "./key.ts";
 import { isMarker, isUpdate, isWriter, MARKER_STEM, SESSIONS } from "./layout.ts";
 import { sealObject } from "./object.ts";
 import { normalizeUrl, openStorage } from "./storage/location.ts";
-import type { Storage } from "./storage/storage.ts";
+import type { VaultStorage } from "./storage/storage.ts";
 import { keyPath, opensAny, wrongKey } from "./vault.ts";
 
 export interface AddOptions {
@@ -40,7 +40,7 @@ async function keptKeys(machine: Machine): Promise<VaultKey[]> {
 }
 
 /** A few objects of sessions, which show the key of a vault whose marker is damaged or not yet copied. */
-async function someUpdates(storage: Storage): Promise<string[]> {
+async function someUpdates(storage: VaultStorage): Promise<string[]> {
   for (const writer of (await storage.list(SESSIONS)).filter(isWriter)) {
     const folder = `${SESSIONS}/${writer}`;
     const names = (await storage.list(folder)).map((name) => `${folder}/${name}`).filter(isUpdate);
@@ -96,7 +96,7 @@ export async function addVault(machine: Machine, typed: string, options: AddOpti
       await storage.put(marker.name, marker.bytes);
     }
     // A new id starts with no record of what the vault holds.
-    const id = !isNew && earlier?.keyFile === keyFile ? earlier.id : randomBytes(8).toString("hex");
+    const id = !isNew && earlier?.keyFile === keyFile ? earlier.id : randomHex(8);
     const settings = { id, url, auto: options.auto ?? earlier?.auto ?? false, machine: name, keyFile };
     writeVaults(machine, [...readVaults(machine).filter((vault) => vault.url !== url), settings]);
     const status = isNew ? "created" : earlier ? "updated" : "joined";

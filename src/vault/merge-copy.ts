@@ -2,7 +2,7 @@
 // the archive's becomes a session of its own. Call all of it inside a transaction.
 import { indexJournal } from "../archive/commit.ts";
 import { sha256 } from "../log/ids.ts";
-import { artifactsOf } from "../log/parts.ts";
+import { hashesIn } from "../log/parts.ts";
 import type { Artifacts } from "../log/types.ts";
 import type { ArchiveDatabase } from "../store/archive.ts";
 import { JOURNAL } from "../store/event-blocks.ts";
@@ -28,9 +28,9 @@ function appendJournal(archive: ArchiveDatabase, original: string, id: string, i
   const lines = linesToAppend(journalOf(archive, id), otherJournals(archive, original, id), incoming);
   const added = parseLines(lines);
   const artifacts: Artifacts = new Map();
-  for (const { sha256: hash } of added.flatMap(({ event }) => artifactsOf(event))) {
-    const bytes = hash === undefined ? undefined : archive.artifact(hash);
-    if (hash && bytes) artifacts.set(hash, bytes);
+  for (const hash of added.flatMap(({ event }) => hashesIn(event))) {
+    const bytes = archive.artifact(hash);
+    if (bytes) artifacts.set(hash, bytes);
   }
   archive.addArtifacts(id, artifacts);
   archive.appendJournal(id, lines);

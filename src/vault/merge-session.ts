@@ -20,7 +20,8 @@ export interface Merged {
 }
 
 /** What these copies show the vault to hold of a session that the archive had by itself, so that it is not sent again. */
-function overlap({ archive, blocks }: PlacementContext, id: string, copies: IncomingCopy[]): Sent | undefined {
+function overlap({ archive, blocks }: PlacementContext, id: string, landed: IncomingCopy[]): Sent | undefined {
+  const copies = landed.filter(({ isSelfContained }) => isSelfContained);
   const record = archive.session(id);
   const all = allOf(archive, id);
   const [longest] = copies
@@ -64,11 +65,8 @@ export function mergeSession(
   // The erasure that ended the generation before has not arrived.
   if (generation > (erased.get(original) ?? 0)) return { changed: [], waiting: updates };
   if (generation < (erased.get(original) ?? 0) || !admits(vault, original, generation)) {
-    archive.vaults.setObjects(
-      vault.id,
-      updates.map(({ name }) => name),
-      { status: "skipped" },
-    );
+    const names = updates.map(({ name }) => name);
+    archive.vaults.setObjects(vault.id, names, { status: "skipped" });
     return { changed: [], waiting: [] };
   }
 
@@ -84,11 +82,8 @@ export function mergeSession(
 
   // While old objects wait to be replaced, these may build on them, and must be replaced too.
   const awaitsReplacement = archive.vaults.hasSuperseded(vault.id, original);
-  archive.vaults.setObjects(
-    vault.id,
-    copies.flatMap(({ names }) => names),
-    { status: "merged", session: original },
-  );
+  const merged = copies.flatMap(({ names }) => names);
+  archive.vaults.setObjects(vault.id, merged, { status: "merged", session: original });
   if (heldForgotten || awaitsReplacement) archive.vaults.markErased(original);
   const forgotten = [...erased.keys()].filter((id) => !archive.session(id));
   if (forgotten.length > 0) eraseInherited(archive, forgotten, at, [...landed.keys()]);
@@ -98,11 +93,7 @@ export function mergeSession(
     if (!was || was.sent === was.stamp)
       archive.vaults.setSent(vault.id, id, archive.changeStamp(id), allOf(archive, id));
     else if (was.sent === undefined) {
-      const sent = overlap(
-        context,
-        id,
-        own.filter(({ isSelfContained }) => isSelfContained),
-      );
+      const sent = overlap(context, id, own);
       if (sent) archive.vaults.setSent(vault.id, id, "", sent);
     }
   }

@@ -1,6 +1,6 @@
 // The envelope of everything in a vault. docs/vault-format.md specifies it.
-import { timingSafeEqual } from "node:crypto";
 import { CarryonError } from "../log/errors.ts";
+import { isSameSecret } from "../log/ids.ts";
 import { compress, decompress } from "../store/compression.ts";
 import type { VaultKey } from "./key.ts";
 import { MAX_OBJECT_BYTES } from "./storage/storage.ts";
@@ -41,7 +41,7 @@ export const fitsInObject = (parts: Uint8Array[]): boolean =>
 
 export function isAuthentic(key: VaultKey, name: string, bytes: Uint8Array): boolean {
   const [, stem, mac] = NAME.exec(name) ?? [];
-  return mac !== undefined && timingSafeEqual(Buffer.from(mac), Buffer.from(key.mac(`object ${stem}`, bytes)));
+  return mac !== undefined && isSameSecret(mac, key.mac(`object ${stem}`, bytes));
 }
 
 /** Undefined if it was not written under this name with this key. Nothing of such an object is decrypted or parsed. */

@@ -10,7 +10,7 @@ import type { SessionUpdate } from "./update.ts";
 
 /** Only the command line's bundle has it. */
 const WORKER = fileURLToPath(new URL("open-updates.worker.js", import.meta.url));
-/** Fewer are done before a worker has started. */
+/** With fewer updates, opening them here is faster than starting a worker. */
 const MIN_UPDATES_FOR_WORKER = 50;
 
 export interface OpenedUpdate extends VaultObject<SessionUpdate> {

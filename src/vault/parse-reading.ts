@@ -1,7 +1,7 @@
 import { type ArtifactLookup, indexUpdate } from "../archive/search/entries.ts";
 import { eventOf, extendHead } from "../log/chain.ts";
 import { append } from "../log/lists.ts";
-import { artifactsOf } from "../log/parts.ts";
+import { hashesIn } from "../log/parts.ts";
 import type { Event } from "../log/types.ts";
 import { unpackLines } from "../store/event-blocks.ts";
 import type { IndexUpdate } from "../store/search-index.ts";
@@ -33,6 +33,6 @@ export function parseReading(
     head = extendHead(head, lines);
     return lines.length;
   });
-  const artifacts = events.flatMap(artifactsOf).flatMap(({ sha256 }) => sha256 ?? []);
+  const artifacts = events.flatMap(hashesIn);
   return { start, cwd, head, counts, index: indexUpdate(0, events, artifact, cwd), artifacts };
 }

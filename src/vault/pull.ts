@@ -1,7 +1,7 @@
 import { sync } from "../archive/sync/sync.ts";
 import { inParallel } from "../io/in-parallel.ts";
 import { CarryonError, messageOf } from "../log/errors.ts";
-import { addTo, append } from "../log/lists.ts";
+import { addTo } from "../log/lists.ts";
 import { liveSessions } from "../sessions/catalogue.ts";
 import { type Reader, readerFor } from "../sessions/readers.ts";
 import type { ReceivedUpdate } from "./assemble.ts";
@@ -10,7 +10,7 @@ import { numberOf, sessionTag, tagOf } from "./layout.ts";
 import { recordMissing, refreshListing } from "./listing.ts";
 import { type Merged, mergeSession } from "./merge-session.ts";
 import { type UpdateOpener, updateOpener } from "./open-updates.ts";
-import { emptyReport, refused, type TransferReport, type Vault } from "./vault.ts";
+import { emptyReport, type TransferProblem, refused, type TransferReport, type Vault } from "./vault.ts";
 
 /** Sessions share a transaction up to this size. About twice as much is downloaded ahead. */
 const BATCH_BYTES = 8e6;
@@ -23,7 +23,7 @@ export type Progress = (done: number, total: number) => void;
 interface Download {
   tag: string;
   bytes: number;
-  /** They are decrypted meanwhile. */
+  /** Resolves once they are decrypted. */
   updates: Promise<ReceivedUpdate[]>;
 }
 
@@ -32,7 +32,7 @@ interface Opened {
   updates: ReceivedUpdate[];
 }
 
-/** Its failure is thrown where it is awaited, and is not unhandled until then. */
+/** Prevents an unhandled rejection. The failure is still thrown where the promise is awaited. */
 function awaitedLater<Result>(promise: Promise<Result>): Promise<Result> {
   promise.catch(() => {});
   return promise;
@@ -113,7 +113,7 @@ class Merger {
     return { tag, bytes: size, updates: awaitedLater(updates) };
   }
 
-  #note(problem: TransferReport["problems"][number]): void {
+  #note(problem: TransferProblem): void {
     if (!this.#report.problems.some(({ name }) => name === problem.name)) this.#report.problems.push(problem);
   }
 
@@ -136,11 +136,8 @@ class Merger {
     for (const [index, result] of results.entries()) {
       for (const id of result.changed) this.#changed.add(id);
       // Only their names and sessions are needed later.
-      if (result.waiting.length > 0)
-        waiting.set(
-          batch[index]?.tag ?? "",
-          result.waiting.map((update) => ({ ...update, parts: [], parsed: undefined })),
-        );
+      const stubs = result.waiting.map((update) => ({ ...update, parts: [], parsed: undefined }));
+      if (stubs.length > 0) waiting.set(batch[index]?.tag ?? "", stubs);
     }
     this.#report.sessions = this.#changed.size;
   }
@@ -173,14 +170,10 @@ export async function mergeListed(
   const updates = [...waiting.values(), ...still.values()]
     .flat()
     .filter(({ name }) => objects.get(name)?.status === "listed");
-  append(
-    report.problems,
-    updates.map(({ name, manifest: { session, machine } }) => ({
-      kind: "incomplete" as const,
-      name,
-      message: `${name}, of session ${session.header.id} on ${machine}, builds on an object that has not arrived.`,
-    })),
-  );
+  for (const { name, manifest } of updates) {
+    const message = `${name}, of session ${manifest.session.header.id} on ${manifest.machine}, builds on an object that has not arrived.`;
+    report.problems.push({ kind: "incomplete", name, message });
+  }
 }
 
 export interface PullOptions {

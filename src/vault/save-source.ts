@@ -89,16 +89,15 @@ export function saveIncomingSource(
   writePlan(archive, { row, reading: planNextReading(archive, row, reader, read, version), artifacts: read.artifacts });
 }
 
-/** For a session that has events and no source, as from a redacted bundle. Returns whether the reading was new. */
-export function saveSourcelessReading(archive: ArchiveDatabase, row: NewSession, reading: IncomingReading): boolean {
+/** For a session that has events and no source, as from a redacted bundle. */
+export function saveSourcelessReading(archive: ArchiveDatabase, row: NewSession, reading: IncomingReading): void {
   const { id } = row.header;
   const planned = archive.session(id)?.source ? undefined : planIncoming(archive, row, reading);
-  if (!planned) return false;
+  if (!planned) return;
   const events = reading.blocks
     .flatMap(unpackLines)
     .map(eventOf)
     .filter((event) => event.type !== "erasure" && event.type !== "erased" && !event.supersedes);
-  if (archive.readings(id).some((info) => holdsAll(storedEvents(archive, id, info), events))) return false;
+  if (archive.readings(id).some((info) => holdsAll(storedEvents(archive, id, info), events))) return;
   writePlan(archive, { row, reading: planned.plan, artifacts: NO_ARTIFACTS });
-  return true;
 }

@@ -9,12 +9,12 @@ import { VaultKey } from "./key.ts";
 import { isMarker } from "./layout.ts";
 import { openObject } from "./object.ts";
 import { openStorage } from "./storage/location.ts";
-import { type ConnectOptions, type Storage, unavailable } from "./storage/storage.ts";
+import { type ConnectOptions, type VaultStorage, unavailable } from "./storage/storage.ts";
 
 /** A vault that was reached, and whose key is right. */
 export interface Vault extends VaultSettings {
   key: VaultKey;
-  storage: Storage;
+  storage: VaultStorage;
   /** This archive's folder in it. */
   writer: string;
   workspace: Workspace;
@@ -22,7 +22,7 @@ export interface Vault extends VaultSettings {
 }
 
 /** An object or a session that a push or pull had to leave out. The rest was done. */
-export interface Problem {
+export interface TransferProblem {
   kind: "refused" | "incomplete" | "failed";
   /** The object's name in the vault, or the session's id. */
   name: string;
@@ -30,18 +30,18 @@ export interface Problem {
 }
 
 export interface TransferReport {
-  /** The number that had news. */
+  /** How many sessions were sent or changed. */
   sessions: number;
   /** As they are in the vault. */
   bytes: number;
   /** The sessions and strings that were erased here because another machine forgot them. */
   erased: number;
-  problems: Problem[];
+  problems: TransferProblem[];
 }
 
 export const emptyReport = (): TransferReport => ({ sessions: 0, bytes: 0, erased: 0, problems: [] });
 
-export const refused = (name: string): Problem => ({
+export const refused = (name: string): TransferProblem => ({
   kind: "refused",
   name,
   message: `${name} was refused: it was altered, forged or only partly copied.`,
@@ -61,7 +61,7 @@ async function readKey(machine: Machine, settings: VaultSettings): Promise<Vault
 }
 
 /** Whether this key wrote one of these objects. */
-export async function opensAny(storage: Storage, key: VaultKey, names: string[]): Promise<boolean> {
+export async function opensAny(storage: VaultStorage, key: VaultKey, names: string[]): Promise<boolean> {
   for (const name of names) {
     const bytes = await storage.get(name);
     if (bytes && (await openObject(key, name, bytes))) return true;

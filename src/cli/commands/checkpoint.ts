@@ -1,5 +1,5 @@
 import { errorLine } from "../../context/handoff/commands.ts";
-import { type Checkpoint, type CheckpointOptions, checkpoint } from "../../continuity/checkpoint.ts";
+import { type CheckpointResult, type CheckpointOptions, checkpoint } from "../../continuity/checkpoint.ts";
 import { approve, isApproved, PROJECT_CONFIG, readProjectConfig } from "../../continuity/project-config.ts";
 import { counted, oneLine } from "../../log/text.ts";
 import type { Workspace } from "../../sessions/workspace.ts";
@@ -29,7 +29,7 @@ export async function interactiveCheckpoint(
   workspace: Workspace,
   root: string,
   options: ApprovalOptions & CheckpointOptions,
-): Promise<Checkpoint> {
+): Promise<CheckpointResult> {
   const { machine } = workspace;
   const { checks } = readProjectConfig(root);
   const waiting = checks.filter((command) => !isApproved(machine, root, command));
@@ -57,7 +57,7 @@ export async function interactiveCheckpoint(
   return result;
 }
 
-function checkpointLines({ checks, git, ref, commit, session, event }: Checkpoint, options: Options): string[] {
+function checkpointLines({ checks, git, ref, commit, session, event }: CheckpointResult, options: Options): string[] {
   const results = checks.map(({ command, exitCode, output = "" }) =>
     exitCode === 0
       ? `${paint("green", "passed")}  ${terminalSafe(command)}`

@@ -3,7 +3,7 @@ import { TESTS } from "../../audit/findings.ts";
 import { groupBy } from "../../audit/group-by.ts";
 import type { AuditGroup, AuditSummary } from "../../audit/audit-all.ts";
 import { agentNamed } from "../../formats/agents/registry.ts";
-import { counted, grouped, oneLine } from "../../log/text.ts";
+import { capitalized, counted, grouped, oneLine } from "../../log/text.ts";
 import type { SessionInfo } from "../../sessions/catalogue.ts";
 import { paint, terminalSafe, terminalWidth, wrap } from "../terminal.ts";
 
@@ -18,8 +18,7 @@ const SIGNS = { pass: "✓", partial: "◐", fail: "✗" } as const;
 const COLOURS = { pass: "green", partial: "yellow", fail: "red" } as const;
 const SHOWN_OF_A_KIND = 3;
 
-const capital = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
-const titleOf = (kind: string): string => capital(kind.replaceAll("-", " "));
+const titleOf = (kind: string): string => capitalized(kind.replaceAll("-", " "));
 const worstGrade = (findings: Finding[]): Grade =>
   findings.some(({ grade }) => grade === "fail") ? "fail" : "partial";
 const indented = (text: string): string[] =>
@@ -62,7 +61,7 @@ export function auditLines({ session, tests, findings, replays }: Audit, info: S
     "",
     ...TESTS.map((test) => {
       const grade = paint(COLOURS[tests[test]], `${SIGNS[tests[test]]} ${tests[test].padEnd(7)}`);
-      return `  ${grade}  ${paint("bold", capital(test).padEnd(10))}  ${paint("dim", QUESTIONS[test])}`;
+      return `  ${grade}  ${paint("bold", capitalized(test).padEnd(10))}  ${paint("dim", QUESTIONS[test])}`;
     }),
     ...kinds.flatMap(([kind, own]) => kindLines(kind, own, session, isFull ? Infinity : SHOWN_OF_A_KIND)),
     "",

@@ -89,5 +89,5 @@ export function mergeDecisions(file: MarkedFile, handoff: Handoff): void {
   }
 }
 
-/** Apart from the key of a line with the same words. */
+/** Prefixed, so that it differs from the key of a progress line with the same words. */
 export const decisionKey = (text: string): string => keyOfText(`decision ${text}`);

@@ -133,7 +133,8 @@ export function mergeLines(file: MarkedFile, sections: [ProgressSection, Progres
   });
   for (const [name] of sections) {
     const entries = [...pending.values()].filter((line) => line.section === name).map(entryFor);
-    const fresh = entries.filter(({ mark }) => mark && file.written.size < file.written.add(stampOf(mark)).size);
+    const fresh = entries.filter(({ mark }) => mark && !file.written.has(stampOf(mark)));
+    for (const { mark } of fresh) if (mark) file.written.add(stampOf(mark));
     if (name === "Findings" && fresh.length === 0) continue;
     addUnder(file.blocks, (heading) => sectionOf(heading) === name, name, fresh);
   }

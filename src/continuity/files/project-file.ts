@@ -1,11 +1,11 @@
 // The user's own text files: changed in place, in the encoding and with the line ends that they were saved with.
-import { chmodSync, closeSync, lstatSync, mkdirSync, openSync, readFileSync, realpathSync, rmSync } from "node:fs";
+import { chmodSync, lstatSync, mkdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { dirname, isAbsolute, join, parse } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { errorCode, fileError } from "../../io/file-errors.ts";
+import { fileError } from "../../io/file-errors.ts";
 import { nameUnder, statOf } from "../../io/read-files.ts";
 import { temporary } from "../../io/temporary-files.ts";
-import { writeAtomically } from "../../io/write-files.ts";
+import { createIfAbsent, writeAtomically } from "../../io/write-files.ts";
 import { CarryonError } from "../../log/errors.ts";
 
 export const MAX_FILE_BYTES = 4 * 1024 * 1024;
@@ -112,15 +112,10 @@ function readEditable(path: string, maxBytes: number, newMode: number): ProjectF
 const STALE_LOCK_MS = 10_000;
 
 function tryToLock(lock: string): boolean {
-  try {
-    closeSync(openSync(lock, "wx"));
-    return true;
-  } catch (error) {
-    if (errorCode(error) !== "EEXIST") throw fileError(error, "write", lock);
-    const since = lstatSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
-    if (Math.abs(Date.now() - since) > STALE_LOCK_MS) rmSync(lock, { force: true, recursive: true });
-    return false;
-  }
+  if (createIfAbsent(lock)) return true;
+  const since = lstatSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
+  if (Math.abs(Date.now() - since) > STALE_LOCK_MS) rmSync(lock, { force: true, recursive: true });
+  return false;
 }
 
 /** Lets one process at a time read and rewrite a project's files. */

@@ -3,7 +3,7 @@ import { redactSecretsIn } from "../../context/handoff/build.ts";
 import { withoutRepeats } from "../../context/handoff/repeats.ts";
 import { type Handoff, type HandoffItem, keyOfText, noItems } from "../../context/handoff/types.ts";
 import { DECISIONS, decisionKey, readDecisions } from "./decisions.ts";
-import { type MarkdownBlock, deletedKeys, isUntouched, type MarkedFile, parseMarked } from "./marked.ts";
+import { type MarkdownBlock, deletedKeys, isUntouched, parseMarked } from "./marked.ts";
 import { PROGRESS, type ProgressSection, sectionOf } from "./progress.ts";
 import { readProjectFile } from "./project-file.ts";
 
@@ -24,10 +24,8 @@ const LIST_OF: Record<ProgressSection, StatedList> = {
 const isObservation = ({ text }: MarkdownBlock): boolean => /^(`|Branch `|Detached\b)/.test(text);
 
 export function withProjectFiles(handoff: Handoff, root: string): Handoff {
-  const [progress, decisions] = [PROGRESS, DECISIONS].map((name) => parseMarked(readProjectFile(root, name).text)) as [
-    MarkedFile,
-    MarkedFile,
-  ];
+  const progress = parseMarked(readProjectFile(root, PROGRESS).text);
+  const decisions = parseMarked(readProjectFile(root, DECISIONS).text);
   const overruled = new Set([...deletedKeys(progress), ...deletedKeys(decisions)]);
   const ours = new Set([handoff.session, ...handoff.previous]);
   const added = noItems();

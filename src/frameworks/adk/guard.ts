@@ -18,9 +18,7 @@ interface ToolInvocation {
   toolContext: Context;
 }
 
-type Locate = (session: Session) => [sessions: Sessions, id: string];
-
-/** Such a call only asks a person. It must not use up the grant for the real one. */
+/** Whether ADK will only ask a person to confirm this call. If so, it must not use up the grant. */
 async function onlyAsks({ tool, toolArgs, toolContext }: ToolInvocation): Promise<boolean> {
   if (!isFunctionTool(tool) || toolContext.toolConfirmation?.confirmed) return false;
   return tool.checkRequireConfirmation(toolArgs, toolContext).catch(() => false);
@@ -43,30 +41,31 @@ async function storeResponse({ tool, toolContext }: ToolInvocation, result: unkn
 }
 
 export class GuardPlugin extends BasePlugin {
-  readonly #locate: Locate;
+  readonly #sessions: Sessions;
+  readonly #idOf: (session: Session) => string;
   readonly #running = new WeakMap<Context, Settle>();
 
   /** For each run, the calls that have ended since its last event. */
   readonly #ended = new WeakMap<Session, (ToolInvocation & { result: unknown })[]>();
 
-  constructor(locate: Locate) {
+  constructor(sessions: Sessions, idOf: (session: Session) => string) {
     super("carryon");
-    this.#locate = locate;
+    this.#sessions = sessions;
+    this.#idOf = idOf;
   }
 
   override async onUserMessageCallback(run: { invocationContext: InvocationContext }): Promise<undefined> {
-    const [sessions, id] = this.#locate(run.invocationContext.session);
-    await sessions.requireRunnable(id);
+    await this.#sessions.requireRunnable(this.#idOf(run.invocationContext.session));
   }
 
   override async beforeToolCallback(use: ToolInvocation): Promise<{ error: string } | undefined> {
     const { tool, toolArgs: input, toolContext } = use;
-    const [sessions, id] = this.#locate(toolContext.invocationContext.session);
+    const id = this.#idOf(toolContext.invocationContext.session);
     const call = { tool: tool.name, input, callId: toolContext.functionCallId };
     const answer = toolContext.toolConfirmation;
     if (answer && !answer.confirmed)
-      return { error: (await sessions.withdraw(id, call)) ?? "This tool call is rejected." };
-    const approval = answer ? undefined : await sessions.approvalFor(id, call);
+      return { error: (await this.#sessions.withdraw(id, call)) ?? "This tool call is rejected." };
+    const approval = answer ? undefined : await this.#sessions.approvalFor(id, call);
     if (approval) {
       toolContext.requestConfirmation({ hint: approval.reason, payload: { approval: approval.id } });
       toolContext.actions.skipSummarization = true;
@@ -74,7 +73,7 @@ export class GuardPlugin extends BasePlugin {
       return WAITING;
     }
     if (await onlyAsks(use)) return undefined;
-    const claim = await sessions.claim(id, call);
+    const claim = await this.#sessions.claim(id, call);
     if ("refusal" in claim) return { error: claim.refusal };
     this.#running.set(toolContext, claim.settle);
     return undefined;

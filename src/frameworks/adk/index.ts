@@ -76,31 +76,31 @@ export class CarryonSessionService extends BaseSessionService {
 
   /** The plugin that checks the session before each run and each tool. Put it first among the runner's plugins. */
   guard(): BasePlugin {
-    return new GuardPlugin((session) => [this.#sessions, idOf(keyOf(session))]);
+    return new GuardPlugin(this.#sessions, (session) => idOf(keyOf(session)));
   }
 
   async createSession({ appName, userId, sessionId, state = {} }: CreateSessionRequest): Promise<Session> {
     if (!appName || !userId) throw invalid("appName and userId: must not be empty.");
     const key = { appName, userId, sessionId: sessionId || randomUUID() };
-    const journal = await this.#sessions.open(idOf(key));
-    const owner = (await journal.api.getSession({ session: journal.session })).record?.user;
+    const client = await this.#sessions.open(idOf(key));
+    const owner = (await client.api.getSession({ session: client.session })).record?.user;
     if (owner !== undefined && owner !== userId) {
       throw forbidden("The userId is not the authenticated user's.", "Give the id that was authenticated.");
     }
     const entries = Object.entries(state);
     const head: Head = { ...key, state: encode(ownPartOf(entries)), lastUpdateTime: Date.now() };
-    await this.#listOf(journal).change(async () => {
-      if (!(await journal.record(HEAD))) return { records: [{ key: HEAD, value: head }] };
+    await this.#listOf(client).change(async () => {
+      if (!(await client.record(HEAD))) return { records: [{ key: HEAD, value: head }] };
       throw refusal("session_exists", "There is already a session with this id.", "Call getOrCreateSession.");
     });
     await this.#share(key, entries);
-    return this.#read(journal, head);
+    return this.#read(client, head);
   }
 
   async getSession({ config, ...key }: GetSessionRequest): Promise<Session | undefined> {
     const found = await this.#find(key);
     if (!found) return undefined;
-    const session = await this.#read(found.journal, found.head);
+    const session = await this.#read(found.client, found.head);
     const { numRecentEvents, afterTimestamp } = config ?? {};
     const recent = numRecentEvents ? session.events.slice(-numRecentEvents) : session.events;
     const start = afterTimestamp ? recent.findLastIndex(({ timestamp }) => timestamp < afterTimestamp) + 1 : 0;
@@ -110,7 +110,7 @@ export class CarryonSessionService extends BaseSessionService {
   /** Without `userId`, every session that the API may read, which for a user's API is that user's alone. */
   async listSessions(request: ListSessionsRequest): Promise<ListSessionsResponse> {
     const all: Session[] = [];
-    for await (const { value: head } of this.#sessions.each((journal) => journal.record<Head>(HEAD))) {
+    for await (const { value: head } of this.#sessions.each((client) => client.record<Head>(HEAD))) {
       const isWanted = head.appName === request.appName && head.userId === (request.userId ?? head.userId);
       if (isWanted) all.push(sessionOf(head, [], []));
     }
@@ -120,14 +120,14 @@ export class CarryonSessionService extends BaseSessionService {
   /** Deletes ADK's events and state. The journal's events follow the session's retention. */
   async deleteSession(key: SessionKey): Promise<void> {
     const found = await this.#find(key);
-    if (found) await this.#listOf(found.journal).change(() => ({ keep: 0, records: [{ key: HEAD }] }));
+    if (found) await this.#listOf(found.client).change(() => ({ keep: 0, records: [{ key: HEAD }] }));
   }
 
   override async appendEvent({ session, event }: AppendEventRequest): Promise<Event> {
     if (event.partial) return event;
     const key = keyOf(session);
-    const journal = await this.#sessions.find(idOf(key));
-    if (!journal) throw notFound("session");
+    const client = await this.#sessions.find(idOf(key));
+    if (!client) throw notFound("session");
     await super.appendEvent({ session, event });
     session.lastUpdateTime = event.timestamp;
     // From the session, where the base class has settled the order of parallel writes to one key.
@@ -135,8 +135,8 @@ export class CarryonSessionService extends BaseSessionService {
       name,
       session.state[name],
     ]);
-    await this.#listOf(journal).change(async (view) => {
-      const head = await headIn(journal, key);
+    await this.#listOf(client).change(async (view) => {
+      const head = await headIn(client, key);
       if (!head) throw notFound("session");
       const state = encode(mergedEntries(decode(head.state) as StatePairs, ownPartOf(changes)));
       const value: Head = { ...head, state, lastUpdateTime: event.timestamp };
@@ -146,15 +146,15 @@ export class CarryonSessionService extends BaseSessionService {
     return event;
   }
 
-  async #find(key: SessionKey): Promise<{ journal: SessionClient; head: Head } | undefined> {
-    const journal = await this.#sessions.find(idOf(key));
-    const head = journal && (await headIn(journal, key));
-    return journal && head && { journal, head };
+  async #find(key: SessionKey): Promise<{ client: SessionClient; head: Head } | undefined> {
+    const client = await this.#sessions.find(idOf(key));
+    const head = client && (await headIn(client, key));
+    return client && head && { client, head };
   }
 
-  async #read(journal: SessionClient, head: Head): Promise<Session> {
+  async #read(client: SessionClient, head: Head): Promise<Session> {
     const { app, user } = this.#sharedBy(head);
-    const [{ items }, ...shared] = await Promise.all([this.#listOf(journal).read(), app.read(), user.read()]);
+    const [{ items }, ...shared] = await Promise.all([this.#listOf(client).read(), app.read(), user.read()]);
     const events = items.map((item) => Object.assign(createEvent(item), item));
     return sessionOf(head, mergedEntries(decode(head.state) as StatePairs, ...shared), events);
   }
@@ -172,12 +172,12 @@ export class CarryonSessionService extends BaseSessionService {
     };
   }
 
-  #listOf(journal: SessionClient): MirroredList<Event> {
-    return this.#lists.obtain(journal.session, () => new MirroredList(journal, dialectFor(this.#agent)));
+  #listOf(client: SessionClient): MirroredList<Event> {
+    return this.#lists.obtain(client.session, () => new MirroredList(client, dialectFor(this.#agent)));
   }
 }
 
-async function headIn(journal: SessionClient, { appName, userId }: SessionKey): Promise<Head | undefined> {
-  const head = (await journal.record<Head>(HEAD))?.value;
+async function headIn(client: SessionClient, { appName, userId }: SessionKey): Promise<Head | undefined> {
+  const head = (await client.record<Head>(HEAD))?.value;
   return head?.appName === appName && head.userId === userId ? head : undefined;
 }

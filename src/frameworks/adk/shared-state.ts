@@ -1,6 +1,7 @@
 import type { GovernedApi } from "../../governance/api.ts";
-import { hasCode, invalid } from "../../governance/errors.ts";
+import { invalid } from "../../governance/errors.ts";
 import type { GovernedSession } from "../../governance/model/session.ts";
+import { ignoring } from "../../log/errors.ts";
 import { SessionClient, retrying } from "../common/session-client.ts";
 import { decode, digestOf, encode } from "../common/values.ts";
 
@@ -44,11 +45,11 @@ export class SharedState {
         const remedy = "Give the option `appApi`: an API that acts for no user.";
         throw invalid("An `app:` state is shared by all users, and this API reaches only one.", remedy);
       }
-      const journal = new SessionClient(this.#api, holder.id);
-      const row = await journal.record<string>(KEY);
+      const client = new SessionClient(this.#api, holder.id);
+      const row = await client.record<string>(KEY);
       const before = row ? (decode(row.value) as StatePairs) : await this.#newestIn(holders);
       const value = encode(mergedEntries(before, changes));
-      await journal.commit({ records: [{ key: KEY, value, expectedRevision: row?.revision ?? 0 }] });
+      await client.commit({ records: [{ key: KEY, value, expectedRevision: row?.revision ?? 0 }] });
     });
   }
 
@@ -61,10 +62,9 @@ export class SharedState {
 
   async #newestIn(holders: GovernedSession[]): Promise<StatePairs> {
     for (const { id } of holders) {
-      const row = await new SessionClient(this.#api, id).record<string>(KEY).catch((error: unknown) => {
-        if (hasCode(error, "session_expired", "not_found")) return undefined;
-        throw error;
-      });
+      const row = await new SessionClient(this.#api, id)
+        .record<string>(KEY)
+        .catch(ignoring("session_expired", "not_found"));
       if (row) return decode(row.value) as StatePairs;
     }
     return [];

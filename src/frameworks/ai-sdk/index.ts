@@ -130,8 +130,8 @@ export class CarryonChat<Message extends UIMessage = UIMessage> {
   }
 
   async #open(): Promise<MirroredList<UIMessage>> {
-    const journal = await this.#sessions.open(this.#id);
-    if (this.#list?.session !== journal.session) this.#list = new MirroredList(journal, dialect);
+    const client = await this.#sessions.open(this.#id);
+    if (this.#list?.session !== client.session) this.#list = new MirroredList(client, dialect);
     return this.#list;
   }
 }

@@ -3,7 +3,7 @@ import { inputText } from "../../governance/model/json-values.ts";
 import { LruMap } from "../../io/lru-map.ts";
 import { asObject } from "../../log/json.ts";
 import type { ToolCall } from "../common/options.ts";
-import type { Refusal, Sessions } from "../common/sessions.ts";
+import type { ToolRefusal, Sessions } from "../common/sessions.ts";
 
 /**
  * Asks the application's `canUseTool` about a call that needs consent, from within the guard's hook. If the hook
@@ -27,7 +27,11 @@ export class ConsentPrompter {
   };
 
   /** Undefined if the call may go on to be claimed. */
-  async refusalOf(id: string, call: ToolCall & { callId: string }, signal: AbortSignal): Promise<Refusal | undefined> {
+  async refusalOf(
+    id: string,
+    call: ToolCall & { callId: string },
+    signal: AbortSignal,
+  ): Promise<ToolRefusal | undefined> {
     const approval = await this.#sessions.approvalFor(id, call);
     if (!approval) return undefined;
     const about = { signal, toolUseID: call.callId, requestId: approval.id, decisionReason: approval.reason };

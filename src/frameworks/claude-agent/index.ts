@@ -14,8 +14,8 @@ import { type TranscriptListing, listingsOf, SdkTranscript } from "./transcript.
 
 export type { AdapterOptions, ToolCall } from "../common/options.ts";
 
-const listingsIn = async (journal: SessionClient, projectKey: string): Promise<TranscriptListing[]> =>
-  (await journal.records<TranscriptListing>(listingsOf(projectKey))).rows.map(({ value }) => value);
+const listingsIn = async (client: SessionClient, projectKey: string): Promise<TranscriptListing[]> =>
+  (await client.records<TranscriptListing>(listingsOf(projectKey))).rows.map(({ value }) => value);
 
 /**
  * A `SessionStore` of the Claude Agent SDK whose sessions are governed Carryon sessions.
@@ -52,8 +52,8 @@ export class CarryonSessionStore implements SessionStore {
   }
 
   async load(key: SessionKey): Promise<SessionStoreEntry[] | null> {
-    const journal = await this.#sessions.find(key.sessionId);
-    return journal ? this.#transcript(journal, key).load() : null;
+    const client = await this.#sessions.find(key.sessionId);
+    return client ? this.#transcript(client, key).load() : null;
   }
 
   async listSessions(projectKey: string): Promise<{ sessionId: string; mtime: number }[]> {
@@ -62,27 +62,27 @@ export class CarryonSessionStore implements SessionStore {
 
   async listSessionSummaries(projectKey: string): Promise<SessionSummaryEntry[]> {
     const summaries: SessionSummaryEntry[] = [];
-    for await (const listings of this.#sessions.each((journal) => listingsIn(journal, projectKey))) {
+    for await (const listings of this.#sessions.each((client) => listingsIn(client, projectKey))) {
       summaries.push(...listings.flatMap(({ subpath, summary }) => (subpath === undefined ? summary : [])));
     }
     return summaries;
   }
 
   async listSubkeys({ projectKey, sessionId }: { projectKey: string; sessionId: string }): Promise<string[]> {
-    const journal = await this.#sessions.find(sessionId);
-    return journal ? (await listingsIn(journal, projectKey)).flatMap(({ subpath }) => subpath ?? []) : [];
+    const client = await this.#sessions.find(sessionId);
+    return client ? (await listingsIn(client, projectKey)).flatMap(({ subpath }) => subpath ?? []) : [];
   }
 
   /** Deletes the SDK's entries. The journal's events follow the session's retention. */
   async delete(key: SessionKey): Promise<void> {
-    const journal = await this.#sessions.find(key.sessionId);
-    if (!journal) return;
+    const client = await this.#sessions.find(key.sessionId);
+    if (!client) return;
     const subpaths = key.subpath === undefined ? await this.listSubkeys(key) : [];
-    for (const subpath of [...subpaths, key.subpath]) await this.#transcript(journal, { ...key, subpath }).delete();
+    for (const subpath of [...subpaths, key.subpath]) await this.#transcript(client, { ...key, subpath }).delete();
   }
 
-  #transcript(journal: SessionClient, key: SessionKey): SdkTranscript {
-    const name = JSON.stringify([journal.session, key.projectKey, key.subpath]);
-    return this.#transcripts.obtain(name, () => new SdkTranscript(journal, key));
+  #transcript(client: SessionClient, key: SessionKey): SdkTranscript {
+    const name = JSON.stringify([client.session, key.projectKey, key.subpath]);
+    return this.#transcripts.obtain(name, () => new SdkTranscript(client, key));
   }
 }

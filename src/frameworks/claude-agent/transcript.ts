@@ -4,11 +4,12 @@ import {
   type SessionStoreEntry,
   type SessionSummaryEntry,
 } from "@anthropic-ai/claude-agent-sdk";
-import { hasCode } from "../../governance/errors.ts";
+import { hasCode } from "../../log/errors.ts";
+import { randomHex } from "../../log/ids.ts";
 import { asString } from "../../log/json.ts";
 import { type SessionClient, retrying } from "../common/session-client.ts";
 import { StoredList } from "../common/stored-list.ts";
-import { digestOf, encode, randomId } from "../common/values.ts";
+import { digestOf, encode } from "../common/values.ts";
 import { type EventScope, type StoredLine, TranscriptEvents } from "./events.ts";
 import pLimit from "p-limit";
 
@@ -47,9 +48,9 @@ export class SdkTranscript {
   readonly #queue = pLimit(1);
   #events: TranscriptEvents | undefined;
 
-  constructor(journal: SessionClient, key: SessionKey) {
+  constructor(client: SessionClient, key: SessionKey) {
     this.#key = key;
-    this.#list = new StoredList(journal, `claude-agent/${digestOf([key.projectKey, key.subpath])}`);
+    this.#list = new StoredList(client, `claude-agent/${digestOf([key.projectKey, key.subpath])}`);
     this.#listingKey = listingsOf(key.projectKey) + digestOf(key.subpath);
   }
 
@@ -80,9 +81,9 @@ export class SdkTranscript {
 
   async #append(entries: SessionStoreEntry[], logged = new Set<string | undefined>()): Promise<void> {
     await this.#list.refresh();
-    const { items, journal, meta } = this.#list;
+    const { items, client, meta } = this.#list;
     const { subpath } = this.#key;
-    const place = meta ?? { tag: `claude-agent-${randomId()}-`, thread: subpath };
+    const place = meta ?? { tag: `claude-agent-${randomHex(8)}-`, thread: subpath };
     const events = this.#events?.place.tag === place.tag ? this.#events : new TranscriptEvents(place);
     // Kept only once it has read exactly the lines that are stored.
     this.#events = undefined;
@@ -95,7 +96,7 @@ export class SdkTranscript {
     const { files, events: gained } = events.gainedBy(add);
     const mirrored = gained.filter(({ id }) => !logged.has(id));
 
-    const before = (await journal.record<TranscriptListing>(this.#listingKey))?.value.summary;
+    const before = (await client.record<TranscriptListing>(this.#listingKey))?.value.summary;
     const mtime = Math.max(Date.now(), before?.mtime ?? 0);
     const value: TranscriptListing = { subpath, summary: foldSessionSummary(before, this.#key, fresh, { mtime }) };
     const edit = { keep: items.length, add, meta: place };
@@ -105,7 +106,7 @@ export class SdkTranscript {
     } catch (error) {
       if (!hasCode(error, "invalid_request")) throw error;
       // An id is in use if another writer stored the same line first, or logged a prompt while it was still queued.
-      const ids = new Set<string | undefined>((await journal.events()).map(({ id }) => id));
+      const ids = new Set<string | undefined>((await client.events()).map(({ id }) => id));
       if (!mirrored.some(({ id }) => ids.has(id))) throw error;
       await this.#append(entries, ids);
     }

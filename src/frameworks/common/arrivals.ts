@@ -1,7 +1,7 @@
 import type { Conversation, TargetRules } from "../../context/conversation.ts";
 import { historyOf } from "../../context/history.ts";
 import { isConversation } from "../../log/branches.ts";
-import { artifactsOf } from "../../log/parts.ts";
+import { hashesIn } from "../../log/parts.ts";
 import type { Event } from "../../log/types.ts";
 import type { SessionClient } from "./session-client.ts";
 
@@ -25,7 +25,7 @@ export interface Arrivals extends Conversation {
  * The turns among these events that this adapter did not write, repaired as for a move. Its own have ids with its tag.
  */
 export async function arrivalsIn(
-  journal: SessionClient,
+  client: SessionClient,
   events: Event[],
   tag: string,
   hasTurns: boolean,
@@ -33,18 +33,18 @@ export async function arrivalsIn(
   const others = events.filter(({ id }) => !id.startsWith(tag));
   if (!others.some(isConversation)) return undefined;
   // A revision whose original came earlier is not a new turn.
-  const branch = historyOf(journal.session, "governed", others).branch.filter(
+  const branch = historyOf(client.session, "governed", others).branch.filter(
     ({ event }) => event.supersedes === undefined || event.supersedes === event.id,
   );
   const leaf = branch.at(-1)?.event.id;
   if (leaf === undefined) return undefined;
-  const hashes = branch.flatMap(({ event }) => artifactsOf(event).flatMap((file) => file.sha256 ?? []));
+  const hashes = branch.flatMap(({ event }) => hashesIn(event));
   const { prepare } = await import("../../context/prepare.ts");
   const { conversation } = await prepare(
     { branch, rest: [] },
     {
       rules: ANY_PROVIDER,
-      artifacts: await journal.artifacts(hashes),
+      artifacts: await client.artifacts(hashes),
       earlier: { hasTurns, callIds: new Set<string>(), isAltered: false },
     },
   );

@@ -1,11 +1,12 @@
 import pLimit from "p-limit";
 import type { Conversation, Turn } from "../../context/conversation.ts";
 import type { NewEvent } from "../../governance/contract/events.ts";
+import { randomHex } from "../../log/ids.ts";
 import { arrivalsIn } from "./arrivals.ts";
 import { Files } from "./events.ts";
 import { type ClientCommit, type SessionClient, retrying } from "./session-client.ts";
 import { StoredList } from "./stored-list.ts";
-import { decode, digestOf, encode, randomId } from "./values.ts";
+import { decode, digestOf, encode } from "./values.ts";
 
 /** Converts between one framework's items and ordinary events. */
 export interface Dialect<Item> {
@@ -55,9 +56,9 @@ export class MirroredList<Item, Meta = undefined> {
   readonly #tag: string;
   readonly #queue = pLimit(1);
 
-  constructor(journal: SessionClient, dialect: Dialect<Item>) {
-    this.session = journal.session;
-    this.#list = new StoredList(journal, dialect.name);
+  constructor(client: SessionClient, dialect: Dialect<Item>) {
+    this.session = client.session;
+    this.#list = new StoredList(client, dialect.name);
     this.#dialect = dialect;
     this.#tag = `${dialect.name}-`;
   }
@@ -104,9 +105,9 @@ export class MirroredList<Item, Meta = undefined> {
 
   async #load(): Promise<{ entries: Mirrored[]; version: number }> {
     const version = await this.#list.refresh();
-    const { journal, items, meta } = this.#list;
-    const events = (await journal.events(meta?.seen)).filter(({ seq }) => seq <= version);
-    const arrivals = await arrivalsIn(journal, events, this.#tag, items.length > 0);
+    const { client, items, meta } = this.#list;
+    const events = (await client.events(meta?.seen)).filter(({ seq }) => seq <= version);
+    const arrivals = await arrivalsIn(client, events, this.#tag, items.length > 0);
     const arrived = arrivals?.turns.flatMap((turn, index, turns) => {
       const source = turn.role === "assistant" ? (turn.results.at(-1)?.origin ?? turn.origin) : turn.origin;
       const id = index === turns.length - 1 ? arrivals.leaf : source?.event;
@@ -142,18 +143,14 @@ export class MirroredList<Item, Meta = undefined> {
         reused++;
         return old;
       }
-      const id = this.#tag + randomId();
+      const id = this.#tag + randomHex(8);
       events.push({ ...event, id });
       return { id, digest };
     };
     const added = add.map((item) => this.#entry(item, this.#dialect.toEvents(item, files).map(place)));
     if (reused < replaced.length) {
-      const last =
-        replaced[reused - 1] ??
-        entries
-          .slice(0, keep)
-          .flatMap((entry) => entry.events)
-          .at(-1);
+      const keptEvents = entries.slice(0, keep).flatMap((entry) => entry.events);
+      const last = replaced[reused - 1] ?? keptEvents.at(-1);
       events.unshift({ type: "update", leaf: last?.id ?? null });
     }
     return { added, events, files };

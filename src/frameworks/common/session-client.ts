@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { GovernedApi } from "../../governance/api.ts";
 import type { NewEvent } from "../../governance/contract/events.ts";
-import { hasCode } from "../../governance/errors.ts";
 import type { Lease } from "../../governance/model/session.ts";
+import { hasCode, ignoring } from "../../log/errors.ts";
 import type { Artifacts, Event } from "../../log/types.ts";
+import type { Files } from "./events.ts";
 
 const PAGE = 1000;
 const MAX_ATTEMPTS = 50;
@@ -17,8 +18,8 @@ export interface KeyedRecord<Value> {
 export interface ClientCommit {
   events?: NewEvent[];
   records?: { key: string; value?: unknown; expectedRevision?: number }[];
-  /** The files that the events name, with their media types. */
-  files?: Map<string, { bytes: Uint8Array; mediaType: string }>;
+  /** The files that the events name. */
+  files?: Files;
   expectedVersion?: number;
 }
 
@@ -69,12 +70,8 @@ export class SessionClient {
   async artifacts(hashes: Iterable<string>): Promise<Artifacts> {
     const artifacts: Artifacts = new Map();
     for (const sha256 of new Set(hashes)) {
-      try {
-        const { base64 } = await this.api.getArtifact({ session: this.session, sha256 });
-        artifacts.set(sha256, Buffer.from(base64, "base64"));
-      } catch (error) {
-        if (!hasCode(error, "not_found")) throw error;
-      }
+      const file = await this.api.getArtifact({ session: this.session, sha256 }).catch(ignoring("not_found"));
+      if (file) artifacts.set(sha256, Buffer.from(file.base64, "base64"));
     }
     return artifacts;
   }

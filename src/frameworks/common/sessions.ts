@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { hasCode, inStatus, invalid } from "../../governance/errors.ts";
+import { inStatus, invalid } from "../../governance/errors.ts";
 import type { Admission } from "../../governance/contract/turns.ts";
 import type { Approval, GovernedSession } from "../../governance/model/session.ts";
 import { EFFECT_RESULT_CHARACTERS } from "../../governance/model/values.ts";
 import { LruMap } from "../../io/lru-map.ts";
-import { messageOf } from "../../log/errors.ts";
+import { hasCode, ignoring, messageOf } from "../../log/errors.ts";
 import { asString } from "../../log/json.ts";
 import { headOf } from "../../log/text.ts";
 import { SessionClient } from "./session-client.ts";
@@ -12,14 +12,16 @@ import type { AdapterOptions, ToolCall } from "./options.ts";
 import { asName, digestOf, wordsOf } from "./values.ts";
 
 const GOVERNED_ID = /^ses_[0-9a-f]{32}$/;
+const UNREADABLE = ["session_blocked", "session_expired", "channel_restricted", "not_found"];
 
 export type Settle = (status: "succeeded" | "failed", result: unknown) => Promise<void>;
 /** `refusal` is written for the model. `earlier` is the start of the result, if this very call has succeeded before. */
-export interface Refusal {
+export interface ToolRefusal {
   refusal: string;
   earlier?: string;
 }
-export type Claim = Refusal | { settle: Settle };
+
+export type Claim = ToolRefusal | { settle: Settle };
 
 /** Maps a framework's ids to governed sessions, and asks them what may run. */
 export class Sessions {
@@ -39,7 +41,7 @@ export class Sessions {
     const { api, open } = this.#options;
     const reference = referenceTo(id);
     const session = isGovernedId(id) ? id : (await api.createSession({ ...open, ...this.#labels, reference })).id;
-    return this.#known.obtain(id, () => this.#journal(session));
+    return this.#known.obtain(id, () => this.#client(session));
   }
 
   /** For reading, which must leave no empty session behind. */
@@ -51,17 +53,14 @@ export class Sessions {
   }
 
   /** What `read` finds in each of this agent's sessions that the caller may read, newest first. */
-  async *each<Found>(read: (journal: SessionClient) => Promise<Found | undefined>): AsyncGenerator<Found> {
+  async *each<Found>(read: (client: SessionClient) => Promise<Found | undefined>): AsyncGenerator<Found> {
     let cursor: string | undefined;
     do {
       const page = await this.#options.api.listSessions({ ...this.#labels, cursor, limit: 200 });
       for (const { id, record } of page.items) {
         // A list ignores letter case, but names that differ in it are different agents.
         if (record && (record.agent !== this.#labels.agent || record.purpose !== this.#labels.purpose)) continue;
-        const found = await read(this.#journal(id)).catch((error: unknown) => {
-          if (hasCode(error, "session_blocked", "session_expired", "channel_restricted", "not_found")) return undefined;
-          throw error;
-        });
+        const found = await read(this.#client(id)).catch(ignoring(...UNREADABLE));
         if (found !== undefined) yield found;
       }
       cursor = page.next;
@@ -116,7 +115,7 @@ export class Sessions {
     id: string,
     call: ToolCall,
     run: () => Promise<Result>,
-    refuse: (refusal: Refusal) => Result,
+    refuse: (refusal: ToolRefusal) => Result,
     contentOf = (result: Result): unknown => result,
   ): Promise<Result> {
     const claim = await this.claim(id, call);
@@ -131,7 +130,7 @@ export class Sessions {
     }
   }
 
-  /** A failure here must not look like the tool's own: the model would run it again. */
+  /** Reports a failure to record, without throwing. The model would take an error for the tool's, and run it again. */
   async afterTool(record: () => Promise<unknown>): Promise<void> {
     try {
       await record();
@@ -153,7 +152,7 @@ export class Sessions {
     return api.admitCall({ ...request, ...mode, call: keyOf(call), lease, agentVersion: open?.agentVersion });
   }
 
-  #journal(session: string): SessionClient {
+  #client(session: string): SessionClient {
     return new SessionClient(this.#options.api, session, this.#options.lease);
   }
 }
@@ -169,7 +168,7 @@ function referenceTo(id: unknown): string {
 const keyOf = ({ tool, input, callId }: ToolCall): string =>
   callId ? asName(`${callId}:${digestOf([tool, input]).slice(0, 8)}`) : randomUUID();
 
-function refusalOf(admission: Admission): Refusal {
+function refusalOf(admission: Admission): ToolRefusal {
   if ("code" in admission) return { refusal: `The tool was not run (${admission.code}). ${admission.message}` };
   const refusal = "The tool was not run (effect_claimed). This effect has already been claimed.";
   const effect = "effect" in admission ? admission.effect : undefined;

@@ -10,36 +10,36 @@ export interface ListEdit<Item, Meta> {
 
 /**
  * A list stored as its edits, one record each. A write costs only what changed, a read fetches only what is new,
- * and of two writers that saw the same list exactly one lands. Its users take turns: it has no lock of its own.
+ * and of two writers that saw the same list exactly one lands. It has no lock, so calls must not overlap.
  */
 export class StoredList<Item, Meta> {
-  readonly journal: SessionClient;
+  readonly client: SessionClient;
   readonly items: Item[] = [];
   meta: Meta | undefined;
   readonly #prefix: string;
   #edits = 0;
 
-  constructor(journal: SessionClient, name: string) {
-    this.journal = journal;
+  constructor(client: SessionClient, name: string) {
+    this.client = client;
     this.#prefix = `${name}/edit/`;
   }
 
   /** Returns the session's version. */
   async refresh(): Promise<number> {
-    const { rows, version } = await this.journal.records<ListEdit<Item, Meta>>(this.#prefix, { after: this.#keyOf(0) });
+    const { rows, version } = await this.client.records<ListEdit<Item, Meta>>(this.#prefix, { after: this.#keyOf(0) });
     for (const { key, value } of rows) this.#apply(value, Number(key.slice(this.#prefix.length)));
     return version;
   }
 
   async write(edit: ListEdit<Item, Meta>, beside: ClientCommit = {}): Promise<void> {
     const records = [{ key: this.#keyOf(1), value: edit, expectedRevision: 0 }, ...(beside.records ?? [])];
-    await this.journal.commit({ ...beside, records });
+    await this.client.commit({ ...beside, records });
     this.#apply(edit, this.#edits + 1);
   }
 
   /** After an edit that kept nothing, the earlier ones are not needed. */
   dropEarlierEdits(): Promise<void> {
-    return this.journal.deleteRecords(this.#prefix, this.#keyOf(0));
+    return this.client.deleteRecords(this.#prefix, this.#keyOf(0));
   }
 
   #keyOf(ahead: number): string {

@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import { invalid } from "../../governance/errors.ts";
 import { messageOf } from "../../log/errors.ts";
 import { sha256 } from "../../log/ids.ts";
@@ -27,7 +26,6 @@ export function decode(text: string): unknown {
 }
 
 export const digestOf = (value: unknown): string => sha256(encode(value)).slice(0, 20);
-export const randomId = (): string => randomBytes(8).toString("hex");
 
 /** Sorts as text in the order of the numbers. */
 export const padded = (count: number): string => String(count).padStart(9, "0");
@@ -42,11 +40,4 @@ export const wordsOf = (value: unknown): string => (typeof value === "string" ? 
 export function copyWith<Tool extends object>(tool: Tool, changes: Partial<Tool>): Tool {
   const fields = { ...Object.getOwnPropertyDescriptors(tool), ...Object.getOwnPropertyDescriptors(changes) };
   return Object.create(Object.getPrototypeOf(tool) as object, fields) as Tool;
-}
-
-export function withSortedKeys(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(withSortedKeys);
-  if (typeof value !== "object" || value === null || value instanceof Uint8Array) return value;
-  const entries = Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1));
-  return Object.fromEntries(entries.map(([key, item]) => [key, withSortedKeys(item)]));
 }

@@ -14,6 +14,6 @@ export async function waitForApproval(
   const approval = await sessions.approvalFor(threadId, call);
   if (!approval) return;
   const { interrupt } = await import("@langchain/langgraph");
-  // It returns each value that the graph was resumed with, and then throws. No such value is a decision.
+  // `interrupt` returns each earlier resume value, then throws. None of those values counts as an approval.
   for (;;) interrupt({ approval });
 }

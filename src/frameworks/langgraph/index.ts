@@ -23,7 +23,7 @@ import { asObject, asString } from "../../log/json.ts";
 import { arrivalsIn } from "../common/arrivals.ts";
 import type { SessionClient } from "../common/session-client.ts";
 import { type AdapterOptions, checked } from "../common/options.ts";
-import { type Refusal, Sessions } from "../common/sessions.ts";
+import { type ToolRefusal, Sessions } from "../common/sessions.ts";
 import { copyWith } from "../common/values.ts";
 import { waitForApproval } from "./approvals.ts";
 import { messagesFrom } from "./messages.ts";
@@ -92,11 +92,11 @@ export class CarryonSaver extends BaseCheckpointSaver {
 
   /** What was said in the session since a graph last spoke in it. Put it before the next input's messages. */
   async arrivals(threadId: string): Promise<BaseMessage[]> {
-    const journal = await this.#sessions.find(threadId);
-    if (!journal) return [];
-    const events = await journal.events();
+    const client = await this.#sessions.find(threadId);
+    if (!client) return [];
+    const events = await client.events();
     const own = events.findLastIndex(({ id }) => id.startsWith(TAG));
-    const arrivals = await arrivalsIn(journal, events.slice(own + 1), TAG, own !== -1);
+    const arrivals = await arrivalsIn(client, events.slice(own + 1), TAG, own !== -1);
     return arrivals ? messagesFrom(arrivals) : [];
   }
 
@@ -110,7 +110,7 @@ export class CarryonSaver extends BaseCheckpointSaver {
         const threadId = requireThreadId(config);
         await waitForApproval(this.#sessions, threadId, call, config);
         // After an interrupt the whole node runs again, with the calls that had not had to wait.
-        const refuse = ({ refusal, earlier }: Refusal): unknown => {
+        const refuse = ({ refusal, earlier }: ToolRefusal): unknown => {
           const [content, status] = earlier === undefined ? [refusal, "error" as const] : [earlier, "success" as const];
           return call.callId
             ? new ToolMessage({ content, name: tool.name, tool_call_id: call.callId, status })
@@ -191,13 +191,13 @@ export class CarryonSaver extends BaseCheckpointSaver {
     await (await this.#find(threadId))?.delete();
   }
 
-  #threadIn(journal: SessionClient): GraphThread {
-    return this.#threads.obtain(journal.session, () => new GraphThread(journal, this.#format));
+  #threadIn(client: SessionClient): GraphThread {
+    return this.#threads.obtain(client.session, () => new GraphThread(client, this.#format));
   }
 
   async #find(threadId: string): Promise<GraphThread | undefined> {
-    const journal = await this.#sessions.find(threadId);
-    return journal && this.#threadIn(journal);
+    const client = await this.#sessions.find(threadId);
+    return client && this.#threadIn(client);
   }
 
   async *#threadsOf(config: RunnableConfig): AsyncGenerator<[string, GraphThread]> {
@@ -205,9 +205,9 @@ export class CarryonSaver extends BaseCheckpointSaver {
     const thread = threadId && (await this.#find(threadId));
     if (thread) yield [threadId, thread];
     if (threadId) return;
-    yield* this.#sessions.each(async (journal): Promise<[string, GraphThread] | undefined> => {
-      const id = await threadIdIn(journal);
-      return id === undefined ? undefined : [id, new GraphThread(journal, this.#format)];
+    yield* this.#sessions.each(async (client): Promise<[string, GraphThread] | undefined> => {
+      const id = await threadIdIn(client);
+      return id === undefined ? undefined : [id, new GraphThread(client, this.#format)];
     });
   }
 

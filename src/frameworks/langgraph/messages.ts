@@ -32,10 +32,8 @@ export function eventOf(said: BaseMessage, files: Files): NewEvent | undefined {
   if (said.type === "system") return systemPrompt(textOf(parts));
   if (!AIMessage.isInstance(said)) return message(asObject(said).role === "assistant" ? "assistant" : "user", parts)[0];
   const calls = [...(said.tool_calls ?? []), ...(said.invalid_tool_calls ?? [])];
-  return message("assistant", [
-    ...parts,
-    ...calls.map(({ id, name, args }) => toolCall(id ?? "", name ?? "", args)),
-  ])[0];
+  const callParts = calls.map(({ id, name, args }) => toolCall(id ?? "", name ?? "", args));
+  return message("assistant", [...parts, ...callParts])[0];
 }
 
 function contentOf(parts: Content[], conversation: Conversation) {

@@ -1,11 +1,12 @@
 import type { BaseMessage } from "@langchain/core/messages";
 import type { NewEvent } from "../../governance/contract/events.ts";
 import { Branches } from "../../log/branches.ts";
+import { randomHex } from "../../log/ids.ts";
 import { asArray } from "../../log/json.ts";
 import type { Event } from "../../log/types.ts";
 import { Files } from "../common/events.ts";
 import type { SessionClient } from "../common/session-client.ts";
-import { digestOf, randomId } from "../common/values.ts";
+import { digestOf } from "../common/values.ts";
 import { ARRIVED, eventOf } from "./messages.ts";
 import type { Serialized } from "./values.ts";
 
@@ -38,23 +39,23 @@ export class Mirror {
     for (const said of messages) {
       const event = said.id?.startsWith(ARRIVED) ? undefined : eventOf(said, this.files);
       if (!event) continue;
-      this.leaf = `${TAG}${identityOf(said)}-${randomId().slice(0, 8)}`;
+      this.leaf = `${TAG}${identityOf(said)}-${randomHex(4)}`;
       this.events.push({ ...event, id: this.leaf });
     }
   }
 
   /** For a list that was edited: new messages are added, and changed ones revise their events. */
-  async compare(before: BaseMessage[], now: BaseMessage[], journal: SessionClient): Promise<void> {
+  async compare(before: BaseMessage[], now: BaseMessage[], client: SessionClient): Promise<void> {
     const known = new Map(before.map((said) => [identityOf(said), digestOf(eventOf(said, new Files()))]));
     let path: Event[] | undefined;
     for (const said of now) {
       const identity = identityOf(said);
       if (!known.has(identity)) this.add([said]);
       else if (known.get(identity) !== digestOf(eventOf(said, new Files()))) {
-        path ??= new Branches(await journal.events()).live();
+        path ??= new Branches(await client.events()).live();
         const supersedes = path.findLast(({ id }) => id.startsWith(TAG + identity))?.id;
         const event = eventOf(said, this.files);
-        if (supersedes && event) this.events.push({ ...event, id: TAG + randomId(), supersedes });
+        if (supersedes && event) this.events.push({ ...event, id: TAG + randomHex(8), supersedes });
       }
     }
   }

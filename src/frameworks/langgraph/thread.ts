@@ -65,12 +65,12 @@ const keyOf = (namespace: string, id: string): string => `${CHECKPOINTS}${scopeO
 const valueIn = (stored: StoredCheckpoint | undefined, channel: string) =>
   stored?.values.find(([name]) => name === channel);
 
-export const threadIdIn = async (journal: SessionClient): Promise<string | undefined> =>
-  (await journal.records<ThreadHead>(HEADS)).rows.find(({ value }) => value.threadId)?.value.threadId;
+export const threadIdIn = async (client: SessionClient): Promise<string | undefined> =>
+  (await client.records<ThreadHead>(HEADS)).rows.find(({ value }) => value.threadId)?.value.threadId;
 
 /** One thread's checkpoints in its governed session. */
 export class GraphThread {
-  readonly journal: SessionClient;
+  readonly client: SessionClient;
   readonly writes: Writes;
   readonly #format: SaverFormat;
   readonly #values: Values;
@@ -80,11 +80,11 @@ export class GraphThread {
   /** Checkpoints that a caller asked for by id, which is how a deliberate branch begins. */
   readonly #revisited = new LruMap<true>(32);
 
-  constructor(journal: SessionClient, format: SaverFormat) {
-    this.journal = journal;
+  constructor(client: SessionClient, format: SaverFormat) {
+    this.client = client;
     this.#format = format;
-    this.#values = new Values(journal, `${DATA}v/`);
-    this.writes = new Writes(journal, `${DATA}w/`, format.serde);
+    this.#values = new Values(client, `${DATA}v/`);
+    this.writes = new Writes(client, `${DATA}w/`, format.serde);
   }
 
   async latest(namespace: string): Promise<StoredCheckpoint | undefined> {
@@ -92,7 +92,7 @@ export class GraphThread {
   }
 
   async at(namespace: string, id: string): Promise<StoredCheckpoint | undefined> {
-    const row = await this.journal.record<string>(keyOf(namespace, id));
+    const row = await this.client.record<string>(keyOf(namespace, id));
     return row && (unpack(row.value) as StoredCheckpoint);
   }
 
@@ -106,7 +106,7 @@ export class GraphThread {
   /** Newest first. */
   async all(namespace: string | undefined): Promise<StoredCheckpoint[]> {
     const prefix = namespace === undefined ? CHECKPOINTS : keyOf(namespace, "");
-    const { rows } = await this.journal.records<string>(prefix);
+    const { rows } = await this.client.records<string>(prefix);
     return rows.map(({ value }) => unpack(value) as StoredCheckpoint).sort((a, b) => (a.id < b.id ? 1 : -1));
   }
 
@@ -124,18 +124,18 @@ export class GraphThread {
   /** The root's head stays, emptied, so that a writer who saw the old thread is refused. */
   delete(): Promise<void> {
     return this.#queue(async () => {
-      const { rows } = await this.journal.records<ThreadHead>(HEADS);
+      const { rows } = await this.client.records<ThreadHead>(HEADS);
       const root = HEADS + scopeOf("");
       if (rows.length === 0) return;
-      await this.journal.commit({ events: [{ type: "update", leaf: null }], records: [{ key: root, value: {} }] });
-      await this.journal.deleteRecords(HEADS, root);
-      await this.journal.deleteRecords(DATA);
+      await this.client.commit({ events: [{ type: "update", leaf: null }], records: [{ key: root, value: {} }] });
+      await this.client.deleteRecords(HEADS, root);
+      await this.client.deleteRecords(DATA);
       this.#heads.clear();
     });
   }
 
   async #readHead(namespace: string) {
-    const row = await this.journal.record<ThreadHead>(HEADS + scopeOf(namespace));
+    const row = await this.client.record<ThreadHead>(HEADS + scopeOf(namespace));
     const known = this.#heads.get(namespace);
     if (known && known.row?.revision === row?.revision) return known;
     const id = row?.value.latest;
@@ -174,7 +174,7 @@ export class GraphThread {
     const revision = head.row?.revision ?? 0;
     const row = { key: HEADS + scopeOf(namespace), value: { threadId, latest: checkpoint.id } };
     records.push({ ...row, expectedRevision: revision }, { key: keyOf(namespace, checkpoint.id), value: pack(stored) });
-    await this.journal.commit({ records, events: mirror.events, files: mirror.files });
+    await this.client.commit({ records, events: mirror.events, files: mirror.files });
     this.#heads.set(namespace, { row: { ...row, revision: revision + 1 }, stored });
     this.#revisited.delete(put.parent ?? "");
   }
@@ -206,7 +206,7 @@ export class GraphThread {
     if (!Array.isArray(list)) return;
     const growth = before ? growthOf(await this.#values.read(before), now) : list.length;
     if (growth !== undefined) mirror.add(messagesIn(list.slice(list.length - growth)));
-    else if (before) await mirror.compare(messagesIn(await this.load(before)), messagesIn(list), this.journal);
+    else if (before) await mirror.compare(messagesIn(await this.load(before)), messagesIn(list), this.client);
   }
 
   /** A `DeltaChannel` stores no list. Its messages are the writes that led to the checkpoint. */

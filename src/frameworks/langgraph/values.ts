@@ -2,8 +2,9 @@ import { isUtf8 } from "node:buffer";
 import type { SerializerProtocol } from "@langchain/langgraph-checkpoint";
 import { refusal } from "../../governance/errors.ts";
 import { LruMap } from "../../io/lru-map.ts";
+import { randomHex } from "../../log/ids.ts";
 import type { ClientCommit, SessionClient } from "../common/session-client.ts";
-import { padded, randomId } from "../common/values.ts";
+import { padded } from "../common/values.ts";
 import { pack, unpack } from "./packing.ts";
 
 const INLINE_CHARACTERS = 512;
@@ -55,12 +56,12 @@ const chainOf = (link: string): string => link.slice(0, link.lastIndexOf("/") + 
 
 /** Channel values, stored as differences: a list of messages would otherwise be stored whole at every step. */
 export class Values {
-  readonly #journal: SessionClient;
+  readonly #client: SessionClient;
   readonly #prefix: string;
   readonly #texts = new LruMap<string>(16);
 
-  constructor(journal: SessionClient, prefix: string) {
-    this.#journal = journal;
+  constructor(client: SessionClient, prefix: string) {
+    this.#client = client;
     this.#prefix = prefix;
   }
 
@@ -80,7 +81,7 @@ export class Values {
     const { text, ...form } = value;
     if (text.length <= INLINE_CHARACTERS) return value;
     const place = (chain: string, depth: number, cost: number, link: ValueDelta): Chained => {
-      const name = `${chain}${padded(depth)}-${randomId().slice(0, 8)}`;
+      const name = `${chain}${padded(depth)}-${randomHex(4)}`;
       records.push({ key: this.#prefix + name, value: pack(link) });
       this.#texts.set(name, text);
       return { ...form, link: name, depth, cost };
@@ -94,12 +95,12 @@ export class Values {
         return place(chainOf(before.link), before.depth + 1, cost, { base: before.link, keep, add: text.slice(keep) });
       }
     }
-    return place(`${randomId()}/`, 0, text.length, { keep: 0, add: text });
+    return place(`${randomHex(8)}/`, 0, text.length, { keep: 0, add: text });
   }
 
   async #rebuild({ link: last, depth }: Chained): Promise<string> {
     const chain = this.#prefix + chainOf(last);
-    const { rows } = await this.#journal.records<string>(chain, { before: chain + padded(depth + 1) });
+    const { rows } = await this.#client.records<string>(chain, { before: chain + padded(depth + 1) });
     const links = new Map(rows.map(({ key, value }) => [key.slice(this.#prefix.length), unpack(value) as ValueDelta]));
     const pieces: string[] = [];
     let needed = Infinity;

@@ -23,19 +23,19 @@ const SPECIAL = new Map(Object.entries(WRITES_IDX_MAP));
 
 /** What tasks wrote after a checkpoint, one record for each task. */
 export class Writes {
-  readonly #journal: SessionClient;
+  readonly #client: SessionClient;
   readonly #prefix: string;
   readonly #serde: SerializerProtocol;
   readonly #queue = pLimit(1);
 
-  constructor(journal: SessionClient, prefix: string, serde: SerializerProtocol) {
-    this.#journal = journal;
+  constructor(client: SessionClient, prefix: string, serde: SerializerProtocol) {
+    this.#client = client;
     this.#prefix = prefix;
     this.#serde = serde;
   }
 
   async read(namespace: string, checkpoint: string): Promise<CheckpointPendingWrite[]> {
-    const { rows } = await this.#journal.records<string>(this.#under(namespace, checkpoint));
+    const { rows } = await this.#client.records<string>(this.#under(namespace, checkpoint));
     const tasks = rows.map(({ value }) => unpack(value) as TaskWrites);
     const writes = tasks.flatMap((task) =>
       task.writes.map(([index, channel, value]) => ({ order: [task.path, task.id, index] as const, channel, value })),
@@ -50,7 +50,7 @@ export class Writes {
   put(namespace: string, checkpoint: string, task: Omit<TaskWrites, "writes">, given: PendingWrite[]): Promise<void> {
     const key = this.#under(namespace, checkpoint) + digestOf(task.id);
     const attempt = async (isRepeat: boolean): Promise<void> => {
-      const earlier = isRepeat ? await this.#journal.record<string>(key) : undefined;
+      const earlier = isRepeat ? await this.#client.record<string>(key) : undefined;
       const writes = new Map(
         (earlier && (unpack(earlier.value) as TaskWrites))?.writes.map((write) => [write[0], write]),
       );
@@ -59,7 +59,7 @@ export class Writes {
         if (index < 0 || !writes.has(index)) writes.set(index, [index, channel, await serialize(this.#serde, value)]);
       }
       const value = pack({ ...task, writes: [...writes.values()] } satisfies TaskWrites);
-      await this.#journal.commit({ records: [{ key, value, expectedRevision: earlier?.revision ?? 0 }] });
+      await this.#client.commit({ records: [{ key, value, expectedRevision: earlier?.revision ?? 0 }] });
     };
     return this.#queue(() => retrying(attempt));
   }

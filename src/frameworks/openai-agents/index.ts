@@ -11,10 +11,11 @@ import type {
 import { TEXT } from "../../client/option-checks.ts";
 import { parseArguments } from "../../formats/providers/common/calls.ts";
 import { invalid, refusal } from "../../governance/errors.ts";
+import { sortedKeys } from "../../log/json.ts";
 import { type Decide, MirroredList } from "../common/mirrored-list.ts";
 import { type AdapterOptions, checked } from "../common/options.ts";
 import { Sessions } from "../common/sessions.ts";
-import { copyWith, digestOf, withSortedKeys } from "../common/values.ts";
+import { copyWith, digestOf, encode } from "../common/values.ts";
 import { dialect } from "./dialect.ts";
 import { addRunItems, endsWith, NOTHING, noteToolRun, recoverToolRuns, type Unsaved } from "./unsaved.ts";
 
@@ -105,12 +106,13 @@ export class CarryonSession implements Session {
 
   async applyHistoryTransaction({ operationId, transaction }: SessionHistoryTransactionArgs): Promise<void> {
     if (!operationId?.trim()) throw invalid("operationId: must not be empty.");
-    const journal = await this.#sessions.open(this.#id);
+    const client = await this.#sessions.open(this.#id);
     const key = `openai-agents/operation/${digestOf(operationId)}`;
-    const records = [{ key, value: digestOf(withSortedKeys(transaction)), expectedRevision: 0 }];
+    const digest = digestOf(JSON.parse(encode(transaction), sortedKeys));
+    const records = [{ key, value: digest, expectedRevision: 0 }];
     await this.#change(async (view) => {
-      const earlier = await journal.record<string>(key);
-      if (earlier?.value === records[0]?.value) return undefined;
+      const earlier = await client.record<string>(key);
+      if (earlier?.value === digest) return undefined;
       if (earlier) {
         const message = "This operation id was already used for another transaction. Nothing was written.";
         throw refusal("idempotency_mismatch", message, "Use a new id for each transaction.");
@@ -152,8 +154,8 @@ export class CarryonSession implements Session {
 
   /** Keeps a run that waits for an approval, which the SDK holds outside the session. `undefined` removes it. */
   async saveRunState(state: { toString(): string } | undefined): Promise<void> {
-    const journal = await this.#sessions.open(this.#id);
-    await journal.commit({ records: [{ key: RUN_STATE, value: state?.toString() }] });
+    const client = await this.#sessions.open(this.#id);
+    await client.commit({ records: [{ key: RUN_STATE, value: state?.toString() }] });
   }
 
   /** For `RunState.fromString`. It is the guard before a resumed run. */
@@ -185,8 +187,8 @@ export class CarryonSession implements Session {
   }
 
   async #open(): Promise<MirroredList<AgentInputItem, Unsaved>> {
-    const journal = await this.#sessions.open(this.#id);
-    if (this.#list?.session !== journal.session) this.#list = new MirroredList(journal, dialect);
+    const client = await this.#sessions.open(this.#id);
+    if (this.#list?.session !== client.session) this.#list = new MirroredList(client, dialect);
     return this.#list;
   }
 

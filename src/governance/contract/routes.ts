@@ -1,4 +1,4 @@
-// Apart from the schemas, so that a client, in a browser too, does not load zod.
+// Kept separate from the schemas, so that clients and browsers need not load zod.
 import type { OperationName } from "./operations.ts";
 
 export type HttpMethod = "GET" | "POST" | "DELETE";

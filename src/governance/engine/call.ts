@@ -1,5 +1,4 @@
-import { randomBytes } from "node:crypto";
-import { sha256 } from "../../log/ids.ts";
+import { randomHex, sha256 } from "../../log/ids.ts";
 import type { Store } from "../../store/store.ts";
 import type { Parsed, OperationName, OutputOf } from "../contract/operations.ts";
 import type { Host } from "../host.ts";
@@ -35,7 +34,7 @@ export const may = ({ caller }: CallContext, permission: Permission): boolean =>
   caller.permissions.includes(permission);
 
 /** 128 random bits. */
-export const newId = (prefix: string): string => `${prefix}_${randomBytes(16).toString("hex")}`;
+export const newId = (prefix: string): string => `${prefix}_${randomHex(16)}`;
 
 /** Hashes values for use in a key, where they must not appear in clear. */
 export const shortHash = (...values: unknown[]): string => sha256(JSON.stringify(values)).slice(0, 32);

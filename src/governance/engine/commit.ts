@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { CarryonError } from "../../log/errors.ts";
+import { CarryonError, hasCode, ignoring } from "../../log/errors.ts";
 import type { Draft } from "../../log/types.ts";
 import type { NewSession } from "../../store/store.ts";
 import { isHistory } from "../contract/events.ts";
-import { hasCode, invalid, notFound, refusal } from "../errors.ts";
+import { invalid, notFound, refusal } from "../errors.ts";
 import { SYSTEM } from "../model/fold.ts";
 import { canReach } from "../model/isolation.ts";
 import { isLive } from "../model/lifecycle.ts";
@@ -24,20 +24,16 @@ const MAX_ATTEMPTS = 100;
 /** The two parts of the queue for the search index. A migration filled the second. */
 export const UNINDEXED = { changed: "changed/", upgraded: "upgraded/" };
 
-export interface Idempotency<Result> {
+interface Idempotency {
   operation: string;
   key: string | undefined;
   /** Must be the same in a repeat. */
   request: unknown;
   /** The answer to a repeat, from the first answer. */
-  repeat?(first: Result, change: Change): Result;
+  repeat?<Result>(first: Result, change: Change): Result;
 }
 
-export interface ChangeOptions<Result> {
-  once?: Idempotency<Result>;
-  /** For disposal, which must reach what retention has already hidden from readers. */
-  pastRetention?: boolean;
-}
+export const asDuplicate = <Result>(first: Result): Result => ({ ...first, duplicate: true });
 
 export const newStoreSession = (id: string, agent: string, createdAt: string): NewSession => ({
   header: { version: 1, id, lineage: id, agent, nativeId: id, createdAt },
@@ -104,13 +100,9 @@ export async function commit(change: Change, before: LoadedState | undefined): P
   return { stored, revision: revision + 1, generation };
 }
 
-const answerKey = (id: string, { operation, key }: Idempotency<unknown>): string =>
-  `${id}/${shortHash(operation, key)}`;
+const answerKey = (id: string, { operation, key }: Idempotency): string => `${id}/${shortHash(operation, key)}`;
 
-async function earlierAnswer<Result>(
-  change: Change,
-  once: Idempotency<Result>,
-): Promise<{ result: Result } | undefined> {
+async function earlierAnswer<Result>(change: Change, once: Idempotency): Promise<{ result: Result } | undefined> {
   const row = await change.call.store.state(KIND.answer, answerKey(change.record.id, once));
   if (!row) return undefined;
   const first = row.value as { request: string; result: Result };
@@ -123,7 +115,7 @@ async function earlierAnswer<Result>(
 
 type Work<Result> = (change: Change) => Result | Promise<Result>;
 
-async function perform<Result>(change: Change, work: Work<Result>, once?: Idempotency<Result>): Promise<Result> {
+async function perform<Result>(change: Change, work: Work<Result>, once?: Idempotency): Promise<Result> {
   const result = await work(change);
   if (once && !change.failure) {
     const value = { request: shortHash(once.request), result };
@@ -144,7 +136,7 @@ const idInUse = (): Error => invalid("events: an id is already in use.", "Give a
 const STALE = Symbol("stale");
 
 /** Whether a refusal based on the cached record might be wrong for the stored one. */
-async function mayBeOutdated(call: CallContext, cached: LoadedState, once?: Idempotency<unknown>): Promise<boolean> {
+async function mayBeOutdated(call: CallContext, cached: LoadedState, once?: Idempotency): Promise<boolean> {
   const { id } = cached.stored.record;
   if ((await call.store.state(KIND.session, id))?.revision !== cached.revision) return true;
   if ((await call.generation()) !== cached.generation) return true;
@@ -152,7 +144,7 @@ async function mayBeOutdated(call: CallContext, cached: LoadedState, once?: Idem
 }
 
 /** One round trip for an append, if the cached record is still the newest. */
-async function fromCache<Result>(call: CallContext, key: string, work: Work<Result>, once?: Idempotency<Result>) {
+async function fromCache<Result>(call: CallContext, key: string, work: Work<Result>, once?: Idempotency) {
   const cached = call.cache.take(key);
   if (!cached) return STALE;
   if (!canReach(call.rules, call.caller, cached.stored.record)) return STALE;
@@ -185,23 +177,22 @@ async function loadInScope(call: CallContext, id: string): Promise<LoadedState> 
   throw notFound("session");
 }
 
-/** Lets `work` change a session atomically. It may run more than once, so it must touch nothing but the change. */
-export function changeSession<Result>(
+function runChange<Result>(
   call: CallContext,
   id: string,
   work: Work<Result>,
-  options: ChangeOptions<Result> = {},
+  { once, pastRetention }: { once?: Idempotency; pastRetention?: boolean },
 ): Promise<Result> {
   const key = `${call.store.tenant}/${id}`;
-  const once = options.once?.key === undefined ? undefined : options.once;
   return call.cache.serialize(key, async () => {
     const quick = await fromCache(call, key, work, once);
     if (quick !== STALE) return quick;
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
       const loaded = await loadInScope(call, id);
       const change = begin(call, loaded);
-      if (!options.pastRetention && isPastRetention(call, change.stored)) throw notFound("session");
-      const { result } = (once && (await earlierAnswer(change, once))) ?? { result: await perform(change, work, once) };
+      if (!pastRetention && isPastRetention(call, change.stored)) throw notFound("session");
+      const earlier = once && (await earlierAnswer<Result>(change, once));
+      const result = earlier ? earlier.result : await perform(change, work, once);
       try {
         call.cache.keep(key, isEmpty(change, loaded) ? loaded : await commit(change, loaded));
       } catch (error) {
@@ -218,6 +209,22 @@ export function changeSession<Result>(
   });
 }
 
+/** Lets `work` change a session atomically. It may run more than once, so it must touch nothing but the change. */
+export const changeSession = <Result>(call: CallContext, id: string, work: Work<Result>): Promise<Result> =>
+  runChange(call, id, work, {});
+
+/** As `changeSession`, but a repeat with the same key changes nothing and gets the first answer. */
+export const changeOnce = <Result>(
+  call: CallContext,
+  id: string,
+  once: Idempotency,
+  work: Work<Result>,
+): Promise<Result> => runChange(call, id, work, { once: once.key === undefined ? undefined : once });
+
+/** As `changeSession`, for disposal, which must reach what retention has already hidden from readers. */
+export const changePastRetention = <Result>(call: CallContext, id: string, work: Work<Result>): Promise<Result> =>
+  runChange(call, id, work, { pastRetention: true });
+
 /** A session as it is now. If a clock has run out, that is recorded first. */
 export async function readSession(call: CallContext, id: string): Promise<StoredState> {
   const loaded = await loadInScope(call, id);
@@ -227,14 +234,8 @@ export async function readSession(call: CallContext, id: string): Promise<Stored
 }
 
 /** Undefined for what does not exist or is out of scope. */
-export async function ifFound<Result>(work: Promise<Result>): Promise<Result | undefined> {
-  try {
-    return await work;
-  } catch (error) {
-    if (hasCode(error, "not_found")) return undefined;
-    throw error;
-  }
-}
+export const ifFound = <Result>(work: Promise<Result>): Promise<Result | undefined> =>
+  work.catch(ignoring("not_found"));
 
 export const asSystem = (call: CallContext): CallContext => ({
   ...call,

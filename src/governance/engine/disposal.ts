@@ -46,7 +46,7 @@ function survivingTasks({ record, closingTasks, erasing }: StoredState): OutboxM
   return erasing === "request" ? [...tasks, { topic: "session-erased", payload: { session } }] : tasks;
 }
 
-/** Deletes a session that is marked as `erasing`. The mark stays due until this has run to its end. */
+/** Deletes a session that is marked as `erasing`. If this is interrupted, the next sweep runs it again. */
 export async function finishErasing(call: CallContext, stored: StoredState): Promise<void> {
   const { record, counts, erasing } = stored;
   const labels = { ...labelsOf(record), user: undefined, channels: [record.channel] };

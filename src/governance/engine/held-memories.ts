@@ -1,12 +1,11 @@
 // Memories from a blocked session may be poisoned or belong to someone else, so they are not used while it is blocked.
-import { eventOf } from "../../log/chain.ts";
 import type { Memory } from "../model/identity.ts";
 import { isUnderBlock } from "../model/lifecycle.ts";
 import type { SessionRecord } from "../model/session.ts";
 import { type CallContext, KIND } from "./call.ts";
 import { find, remove } from "./objects.ts";
 import type { StoredState } from "./session-cache.ts";
-import { journalLines } from "./views.ts";
+import { journalEvents } from "./views.ts";
 
 /** Checks each memory's session, once, so that a block applies as soon as it is committed. */
 export function heldBackCheck({ store }: CallContext): (memory: Memory) => Promise<boolean> {
@@ -25,8 +24,7 @@ export function heldBackCheck({ store }: CallContext): (memory: Memory) => Promi
 /** Once the session is deleted, nothing would hold its memories back. */
 export async function removeHeldMemories(call: CallContext, record: SessionRecord): Promise<void> {
   if (!isUnderBlock(record)) return;
-  for await (const line of journalLines(call, record)) {
-    const event = eventOf(line);
+  for await (const event of journalEvents(call, record)) {
     if (event.type !== "state" || event.key !== "memory") continue;
     const kept = await find(call, "memory", (event.value as Pick<Memory, "id">).id);
     if (kept) await remove(call, { ...kept, revision: undefined });

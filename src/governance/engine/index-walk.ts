@@ -47,7 +47,7 @@ function seekIn(store: Store, { kind, prefixes }: IndexSet): Seek {
   };
 }
 
-/** Places have one length within an index, so nothing but the place itself lies between the two. */
+/** A key that sorts just before `place`. All places in an index have the same length, so none lies in between. */
 const justBefore = (place: string): string =>
   `${place.slice(0, -1)}${String.fromCharCode(place.charCodeAt(place.length - 1) - 1)}~`;
 

@@ -12,7 +12,7 @@ import type { StoredState } from "./session-cache.ts";
 import { foldCase } from "./search-terms.ts";
 
 /** An entry holds its session's labels, so that a list is filtered before any session is read. */
-export interface IndexEntry extends Labels {
+export interface SessionIndexEntry extends Labels {
   id: string;
 }
 
@@ -33,7 +33,7 @@ export interface DueItem {
 
 export const indexOn = (field: string, value: string): string => `${field}/${shortHash(value)}/`;
 
-/** A value that folding changes is also indexed in its folded form, apart from the values that are exactly that. */
+/** A second index, for values with capitals or the like, under their case-folded form. */
 const foldedIndexOn = (field: string, value: string): string => indexOn(`${field}-folded`, foldCase(value));
 
 /** Together they hold the sessions with this value in any letter case. */
@@ -122,7 +122,7 @@ export function indexWrites(before: StoredState | undefined, next: StoredState):
   }
   const old = new Set(before ? indexKeys(before.record) : []);
   const isRelabelled = before?.record.user !== record.user || before?.record.channel !== record.channel;
-  const entry: IndexEntry = { id: record.id, ...labelsOf(record) };
+  const entry: SessionIndexEntry = { id: record.id, ...labelsOf(record) };
   for (const key of indexKeys(record)) {
     if (!old.delete(key) || isRelabelled) writes.push({ kind: KIND.index, key, value: entry });
   }
@@ -132,7 +132,7 @@ export function indexWrites(before: StoredState | undefined, next: StoredState):
 
 /** Every entry of a session, for one that was stored before some of the indexes existed. */
 export function allIndexWrites(record: SessionRecord): StateWrite[] {
-  const entry: IndexEntry = { id: record.id, ...labelsOf(record) };
+  const entry: SessionIndexEntry = { id: record.id, ...labelsOf(record) };
   return indexKeys(record).map((key) => ({ kind: KIND.index, key, value: entry }));
 }
 

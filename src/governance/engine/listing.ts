@@ -8,7 +8,7 @@ import { wordsOf } from "../model/words.ts";
 import { type CallContext, KIND } from "./call.ts";
 import { ifFound, readSession, UNINDEXED } from "./commit.ts";
 import { type IndexSet, type Positioned, intersectIndexes } from "./index-walk.ts";
-import { type IndexEntry, indexesInAnyCase, indexOn, QUEUES } from "./indexes.ts";
+import { type SessionIndexEntry, indexesInAnyCase, indexOn, QUEUES } from "./indexes.ts";
 import { jsonBytes, PAGE_BYTES } from "./page-size.ts";
 import { updateIndex } from "./search-index.ts";
 import { foldCase } from "./search-terms.ts";
@@ -16,8 +16,6 @@ import type { StoredState } from "./session-cache.ts";
 import { visibilityFor, isListed, taskOf } from "./views.ts";
 
 export type Filter = Omit<Parsed<"listSessions">, "limit" | "cursor">;
-
-export type { Positioned as Placed };
 
 export function decodeCursor(cursor: string | undefined): string | undefined {
   const place = cursor && Buffer.from(cursor, "base64url").toString();
@@ -58,7 +56,7 @@ export async function* sessionsUnder(
   // Sessions from an earlier version are missing from the newer indexes until the indexer has reached them.
   await updateIndex(call, UNINDEXED.upgraded);
   for await (const { place, item: value } of intersectIndexes(call.store, sets, decodeCursor(cursor))) {
-    const item = value as IndexEntry;
+    const item = value as SessionIndexEntry;
     if (!canReach(call.rules, call.caller, item)) continue;
     if (!LABELS.every((label) => isSame(filter[label], item[label]))) continue;
     const stored = await ifFound(readSession(call, item.id));

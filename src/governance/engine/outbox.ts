@@ -3,7 +3,7 @@ import type { HostTask, TaskTopic } from "../host.ts";
 import { isLive } from "../model/lifecycle.ts";
 import { addCounts, type CallContext, shortHash } from "./call.ts";
 import type { Change } from "./change.ts";
-import { asSystem, changeSession, ifFound } from "./commit.ts";
+import { asSystem, changeOnce, changePastRetention, ifFound } from "./commit.ts";
 import { discardDueFiles } from "./disposal.ts";
 import { isNotice, noticeDetails } from "./notices.ts";
 import type { StoredState } from "./session-cache.ts";
@@ -16,23 +16,15 @@ const BATCH = 16;
 const CLAIM_MS = 60_000;
 const MAX_BACKOFF_MS = 3_600_000;
 
-const PAST_RETENTION = { pastRetention: true };
-
 async function transfer(call: CallContext, { record, transfers = [] }: StoredState): Promise<void> {
   for (const { id, step, transferredTo = "" } of transfers) {
     const startedFrom = { session: record.id, version: record.version, execution: id };
-    await ifFound(
-      changeSession(
-        call,
-        transferredTo,
-        (change) => {
-          // A session that has ended meanwhile would have cancelled it.
-          if (isLive(change.record.status)) queueStep(change, step, startedFrom);
-          return true;
-        },
-        { once: { operation: "transfer", key: id, request: step } },
-      ),
-    );
+    const queue = (change: Change): boolean => {
+      // A session that has ended meanwhile would have cancelled it.
+      if (isLive(change.record.status)) queueStep(change, step, startedFrom);
+      return true;
+    };
+    await ifFound(changeOnce(call, transferredTo, { operation: "transfer", key: id, request: step }, queue));
   }
 }
 
@@ -51,13 +43,13 @@ function taskFor(call: CallContext, topic: TaskTopic, payload: TaskPayload, stor
   return { ...task, ...subjectOf(stored.record), channel, closing: told };
 }
 
-async function executeMove(call: CallContext, topic: Topic, payload: TaskPayload): Promise<"done" | "no-receiver"> {
+async function runTask(call: CallContext, topic: Topic, payload: TaskPayload): Promise<"done" | "no-receiver"> {
   const { session } = payload;
   if (topic === "discard-attachments") {
-    await ifFound(changeSession(call, session, discardDueFiles, PAST_RETENTION));
+    await ifFound(changePastRetention(call, session, discardDueFiles));
     return "done";
   }
-  const stored = await ifFound(changeSession(call, session, (change) => change.stored, PAST_RETENTION));
+  const stored = await ifFound(changePastRetention(call, session, (change) => change.stored));
   const isErased = !stored || stored.erasing === "request";
   if (topic === "transfer-executions") {
     if (!isErased) await transfer(call, stored);
@@ -72,7 +64,7 @@ async function executeMove(call: CallContext, topic: Topic, payload: TaskPayload
 /** Whether it succeeded. */
 async function deliver(call: CallContext, { id, topic, payload, attempts }: OutboxRow): Promise<boolean> {
   const task = payload as TaskPayload;
-  const state = await executeMove(call, topic as Topic, task).catch((error: unknown) => {
+  const state = await runTask(call, topic as Topic, task).catch((error: unknown) => {
     call.onError(error, topic);
     addCounts(call.unsaved, { [topic === "discard-attachments" ? "failedDisposals" : "failedDeliveries"]: 1 });
     return "failing" as const;
@@ -81,7 +73,7 @@ async function deliver(call: CallContext, { id, topic, payload, attempts }: Outb
     const { closingTasks, erasing } = change.stored;
     if (!erasing && closingTasks[topic] !== state) change.amend({ closingTasks: { ...closingTasks, [topic]: state } });
   };
-  if (!isNotice(topic)) await ifFound(changeSession(call, task.session, recordProgress, PAST_RETENTION));
+  if (!isNotice(topic)) await ifFound(changePastRetention(call, task.session, recordProgress));
   const retryAt = new Date(Date.parse(call.now()) + Math.min(1000 * 2 ** attempts, MAX_BACKOFF_MS));
   await call.store.settleOutbox(id, state === "failing" ? retryAt : undefined);
   return state !== "failing";

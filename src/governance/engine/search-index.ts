@@ -4,7 +4,7 @@ import { eventOf } from "../../log/chain.ts";
 import { inParallel } from "../../io/in-parallel.ts";
 import { type CallContext, KIND } from "./call.ts";
 import type { Change } from "./change.ts";
-import { asSystem, changeSession, ifFound, UNINDEXED } from "./commit.ts";
+import { asSystem, changePastRetention, ifFound, UNINDEXED } from "./commit.ts";
 import { allIndexWrites, sortKeyOf } from "./indexes.ts";
 import { type TermLookup, searchableText, termOfId, termsIn } from "./search-terms.ts";
 
@@ -48,7 +48,7 @@ async function indexStep(change: Change, queueKey: string): Promise<boolean> {
 async function indexSession(call: CallContext, queueKey: string): Promise<void> {
   const id = queueKey.slice(queueKey.indexOf("/") + 1);
   const step = (change: Change): Promise<boolean> => indexStep(change, queueKey);
-  while (await ifFound(changeSession(call, id, step, { pastRetention: true })));
+  while (await ifFound(changePastRetention(call, id, step)));
 }
 
 /** Indexes the sessions in the queue, or in one part of it, for as long as `goesOn`. */

@@ -1,10 +1,10 @@
+import { ignoring } from "../../log/errors.ts";
 import type { StateRecord } from "../../store/store.ts";
-import { hasCode } from "../errors.ts";
 import { after } from "../model/time.ts";
 import { retentionOf } from "../policy.ts";
 import { addCounts, type CallContext, KIND } from "./call.ts";
 import type { Change } from "./change.ts";
-import { asSystem, changeSession, ifFound, isPastRetention } from "./commit.ts";
+import { asSystem, changePastRetention, ifFound, isPastRetention } from "./commit.ts";
 import { discardDueFiles, finishErasing, isUndone } from "./disposal.ts";
 import { type DueItem, nextDue, scan } from "./indexes.ts";
 import { removeWrites, writeState, storedObject } from "./objects.ts";
@@ -18,20 +18,15 @@ function awaitsDelivery({ stored, record, call, now }: Change): boolean {
 }
 
 async function sweepSession(call: CallContext, id: string, depth: SweepDepth): Promise<void> {
-  const stored = await changeSession(
-    call,
-    id,
-    async (change) => {
-      if (depth === "all" && change.record.closing && !change.stored.erasing) {
-        if (isPastRetention(call, change.stored) && !awaitsDelivery(change)) change.amend({ erasing: "retention" });
-        else if (change.stored.hasAttachments && change.events.length === 0) await discardDueFiles(change);
-      }
-      // Any commit reschedules a due time that has passed.
-      if (change.stored.due !== nextDue(call.rules, change.stored)) change.amend({});
-      return change.stored;
-    },
-    { pastRetention: true },
-  );
+  const stored = await changePastRetention(call, id, async (change) => {
+    if (depth === "all" && change.record.closing && !change.stored.erasing) {
+      if (isPastRetention(call, change.stored) && !awaitsDelivery(change)) change.amend({ erasing: "retention" });
+      else if (change.stored.hasAttachments && change.events.length === 0) await discardDueFiles(change);
+    }
+    // An empty amendment forces a commit, which sets the next due time.
+    if (change.stored.due !== nextDue(call.rules, change.stored)) change.amend({});
+    return change.stored;
+  });
   if (stored.erasing && depth === "all") await finishErasing(call, stored);
 }
 
@@ -40,10 +35,8 @@ async function sweepObject(call: CallContext, { key }: StateRecord, id: string):
   const isDue = kept && kept.expiresAt <= call.now();
   const dueEntry = { kind: KIND.due, key, value: undefined };
   const writes = isDue ? removeWrites(kept).filter((write) => write.key !== key) : [];
-  await writeState(call, id, { state: [dueEntry, ...writes] }).catch((error: unknown) => {
-    // Another replica has removed it, or it has just been renewed.
-    if (!hasCode(error, "state_conflict")) throw error;
-  });
+  // On a conflict, another replica has removed it, or it has just been renewed.
+  await writeState(call, id, { state: [dueEntry, ...writes] }).catch(ignoring("state_conflict"));
 }
 
 /** `clocks` only records expiry. `all` also deletes what retention has ended. */

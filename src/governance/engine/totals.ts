@@ -1,5 +1,5 @@
+import { hasCode } from "../../log/errors.ts";
 import type { Commit } from "../../store/store.ts";
-import { hasCode } from "../errors.ts";
 import type { Labels } from "../model/identity.ts";
 import type { Counts } from "../model/reports.ts";
 import { addCounts, type CallContext, shortHash, KIND } from "./call.ts";

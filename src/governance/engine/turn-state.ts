@@ -18,7 +18,7 @@ export interface RunningTurn {
   lastReply?: string;
 }
 
-export interface TurnState {
+export interface StoredTurns {
   running?: RunningTurn;
   /** The calls that have no result: for each key, the version of its reply. */
   open: Record<string, number>;
@@ -28,11 +28,12 @@ export interface TurnState {
   cutReply?: string;
 }
 
-export async function readTurnState({ store }: CallContext, session: string): Promise<TurnState> {
-  return ((await store.state(KIND.turn, session))?.value as TurnState | undefined) ?? { open: {}, answered: [] };
+export async function readTurnState({ store }: CallContext, session: string): Promise<StoredTurns> {
+  const row = await store.state(KIND.turn, session);
+  return row ? (row.value as StoredTurns) : { open: {}, answered: [] };
 }
 
-export function writeTurnState(change: Change, value: TurnState): void {
+export function writeTurnState(change: Change, value: StoredTurns): void {
   change.writes.push({ kind: KIND.turn, key: change.record.id, value });
 }
 

@@ -1,20 +1,16 @@
 // A customer may type while a reply is being written. Both are kept, and a remark gives the order in which to read them.
-import { eventOf } from "../../log/chain.ts";
 import type { Event } from "../../log/types.ts";
 import { isHistory } from "../contract/events.ts";
 import type { TypedMeanwhile } from "../model/conversation-order.ts";
 import { DELIVERY } from "../model/fold.ts";
 import type { Change } from "./change.ts";
-import { journalLines } from "./views.ts";
+import { journalEvents } from "./views.ts";
 
 const isTyped = (event: Event): boolean => event.type === "message" && event.wire?.format === DELIVERY;
 
 async function* historySince({ call, record }: Change, version: number): AsyncGenerator<Event> {
   if (version >= record.historyVersion) return;
-  for await (const line of journalLines(call, record, version)) {
-    const event = eventOf(line);
-    if (isHistory(event.type)) yield event;
-  }
+  for await (const event of journalEvents(call, record, version)) if (isHistory(event.type)) yield event;
 }
 
 /** The ids of the messages that `receiveMessage` has recorded after a version. */

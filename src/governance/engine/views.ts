@@ -22,8 +22,8 @@ export const visibilityFor = (call: CallContext, record: SessionRecord): Visibil
   visibilityOn(call, viewerChannel(call.caller, record));
 
 /** For data that mixes all of a session's channels: it is shown only if each may be. */
-export const showsAll = (lens: Visibility, record: SessionRecord, what: Shown): boolean =>
-  record.channels.every((channel) => lens(what, channel));
+export const showsAll = (canShow: Visibility, record: SessionRecord, what: Shown): boolean =>
+  record.channels.every((channel) => canShow(what, channel));
 
 const hasExpired = ({ status, closing }: SessionRecord): boolean =>
   status === "expired" || closing?.outcome === "expired";
@@ -49,9 +49,9 @@ export const channelRestricted = (what: string): Error =>
     "Go on in the channel where it was learned, or extend `crossings` in the policy.",
   );
 
-export function taskOf({ notes, summary }: SessionRecord, lens: Visibility): Task {
+export function taskOf({ notes, summary }: SessionRecord, canShow: Visibility): Task {
   const of = (kind: NoteKind): Note[] =>
-    notes.filter((note) => note.kind === kind && note.value !== null && lens(kind, note.channel));
+    notes.filter((note) => note.kind === kind && note.value !== null && canShow(kind, note.channel));
   return {
     goal: of("goal")[0],
     nextAction: of("nextAction")[0],
@@ -61,19 +61,19 @@ export function taskOf({ notes, summary }: SessionRecord, lens: Visibility): Tas
     pending: of("pending"),
     constraints: of("constraint"),
     objects: of("object"),
-    summary: summary?.channels.every((channel) => lens("summary", channel)) ? summary : undefined,
+    summary: summary?.channels.every((channel) => canShow("summary", channel)) ? summary : undefined,
   };
 }
 
 export function viewOf(call: CallContext, { record, closingTasks }: StoredState): GovernedSession {
   if (!isListed(call, record)) throw inStatus(record.status);
   const now = call.now();
-  const lens: Visibility = isReadable(call, record) ? visibilityFor(call, record) : () => false;
-  const task = taskOf(record, lens);
+  const canShow: Visibility = isReadable(call, record) ? visibilityFor(call, record) : () => false;
+  const task = taskOf(record, canShow);
   const { id, status, version } = record;
   const view = { id, status, version, access: accessOf(record, now), task };
   const nextAction = task.nextAction && wordsOf(task.nextAction.value);
-  if (!showsAll(lens, record, "record")) return { ...view, nextAction };
+  if (!showsAll(canShow, record, "record")) return { ...view, nextAction };
   const { notes: _notes, summary: _summary, ...shown } = record;
   const { instructions: _instructions, historyVersion: _historyVersion, lastSentAt: _lastSentAt, ...fields } = shown;
   return {
@@ -84,7 +84,7 @@ export function viewOf(call: CallContext, { record, closingTasks }: StoredState)
       wait: status === "waiting" ? record.wait : undefined,
       grants: record.grants.map((grant) => grantAt(grant, record, now)),
       approvals: record.approvals.map((approval) => approvalAt(approval, now)),
-      conflicts: record.conflicts.filter(({ current }) => !current || lens(current.kind, current.channel)),
+      conflicts: record.conflicts.filter(({ current }) => !current || canShow(current.kind, current.channel)),
       clocks: clocksOf(record),
       closingTasks,
     },
@@ -93,19 +93,21 @@ export function viewOf(call: CallContext, { record, closingTasks }: StoredState)
 
 const IN_THE_JOURNAL: Shown[] = [...noteKind.options, "record", "history", "summary", "artifacts"];
 
-export const showsEverything = (lens: Visibility, record: SessionRecord): boolean =>
-  IN_THE_JOURNAL.every((what) => showsAll(lens, record, what));
+export const showsEverything = (canShow: Visibility, record: SessionRecord): boolean =>
+  IN_THE_JOURNAL.every((what) => showsAll(canShow, record, what));
 
 /** Governance events can repeat anything that the session knows, so they show only where all of it may. */
-export function eventFilter(record: SessionRecord, lens: Visibility): (event: Event) => boolean {
-  if (showsEverything(lens, record)) return () => true;
-  return ({ type, seq }) => (isHistory(type) || type === "erased") && lens("history", channelAt(record, seq));
+export function eventFilter(record: SessionRecord, canShow: Visibility): (event: Event) => boolean {
+  if (showsEverything(canShow, record)) return () => true;
+  return ({ type, seq }) => (isHistory(type) || type === "erased") && canShow("history", channelAt(record, seq));
 }
 
 const PAGE = 1000;
 
+type JournalEnd = Pick<SessionRecord, "id" | "version">;
+
 /** The journal's lines up to the record's version, which later writers cannot move. */
-export async function* journalLines({ store }: CallContext, record: SessionRecord, from = 0): AsyncGenerator<string> {
+export async function* journalLines({ store }: CallContext, record: JournalEnd, from = 0): AsyncGenerator<string> {
   for (let after = from; after < record.version; ) {
     const limit = Math.min(PAGE, record.version - after);
     const lines = await store.journal(record.id, { after, limit, maxBytes: PAGE_BYTES });
@@ -113,6 +115,10 @@ export async function* journalLines({ store }: CallContext, record: SessionRecor
     yield* lines;
     after += lines.length;
   }
+}
+
+export async function* journalEvents(call: CallContext, record: JournalEnd, from = 0): AsyncGenerator<Event> {
+  for await (const line of journalLines(call, record, from)) yield eventOf(line);
 }
 
 export async function eventAt({ store }: CallContext, session: string, seq: number): Promise<Event | undefined> {

@@ -1,5 +1,5 @@
 import { asObject, asObjects, asString, type JsonObject } from "../../log/json.ts";
-import { counted, oneLine } from "../../log/text.ts";
+import { capitalized, counted, oneLine } from "../../log/text.ts";
 import type { Event, EventOf, Part } from "../../log/types.ts";
 import { actorName, plain, wordsOf } from "./words.ts";
 
@@ -11,7 +11,6 @@ const join = (...pieces: unknown[]): string =>
     .map(wordsOf)
     .join(" ");
 
-const capital = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 const code = (value: unknown): string => plain(wordsOf(value));
 const who = (actor: unknown): string => actorName(wordsOf(actor));
 const until = (time: unknown): string => `until ${wordsOf(time).slice(0, 16).replace("T", " ")} UTC`;
@@ -80,7 +79,7 @@ function reportWords({ signal, cost, context }: JsonObject): string {
   return `Reported ${facts.filter(Boolean).map(wordsOf).join(", ") || "nothing"}`;
 }
 
-/** By the `key` of a `state` event: its value as an object, and as it is. Null clears a field. */
+/** Describes a `state` event, by its key. Each gets the value as an object, then unchanged. Null clears a field. */
 const STATES: Record<string, (item: JsonObject, value: unknown) => string> = {
   opened: ({ purpose, channel }) => join("Opened for", purpose, "on", channel),
   note: noteWords,
@@ -129,7 +128,7 @@ const STATES: Record<string, (item: JsonObject, value: unknown) => string> = {
 
 function stateWords({ key, value }: EventOf<"state">): string {
   const describe = Object.hasOwn(STATES, key) ? STATES[key] : undefined;
-  return describe?.(asObject(value), value) ?? join(`${capital(plain(key))}:`, value);
+  return describe?.(asObject(value), value) ?? join(`${capitalized(plain(key))}:`, value);
 }
 
 const TRANSITIONS: Record<string, string> = {
@@ -144,7 +143,7 @@ const TRANSITIONS: Record<string, string> = {
 };
 
 function transitionWords({ name, reason }: EventOf<"transition">): string {
-  const sentence = TRANSITIONS[name] ?? capital(name);
+  const sentence = TRANSITIONS[name] ?? capitalized(name);
   // The next event says on whom, or as what.
   return name === "wait" || name === "close" ? sentence : because(sentence, reason);
 }
@@ -159,7 +158,7 @@ function updateWords(event: EventOf<"update">): string {
 function eventWords(event: Event): string {
   switch (event.type) {
     case "message":
-      return said(join(capital(event.role), asObject(event.wire?.value).late === true && "(late)"), event.parts);
+      return said(join(capitalized(event.role), asObject(event.wire?.value).late === true && "(late)"), event.parts);
     case "tool-result":
       return said(event.isError ? "Tool failed" : "Tool result", event.parts);
     case "instructions":
@@ -197,7 +196,7 @@ function eventWords(event: Event): string {
     case "erasure":
       return because(`Erased ${counted(event.events.length, "event")}`, event.reason);
     default:
-      return capital(event.type);
+      return capitalized(event.type);
   }
 }
 

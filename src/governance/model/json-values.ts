@@ -10,7 +10,7 @@ export const inputText = (input: unknown): string | undefined => JSON.stringify(
 
 export const NOT_FINITE = "must not hold NaN or an infinite number, which JSON would turn into null";
 
-/** Null removes an item of state, and is another argument than the one that a tool was given. */
+/** JSON turns other numbers into null, which would remove an item of state or change a tool's argument. */
 export function hasOnlyFiniteNumbers(value: unknown): boolean {
   let isFinite = true;
   try {

@@ -1,8 +1,6 @@
 import { z } from "zod";
 import { hasOnlyFiniteNumbers, jsonLength, MAX_VALUE_CHARACTERS, NOT_FINITE } from "./json-values.ts";
 
-export { inputText, jsonLength, MAX_VALUE_CHARACTERS } from "./json-values.ts";
-
 const isPrintable = (text: string): boolean => text.isWellFormed() && !/\p{Cc}/u.test(text);
 
 /** An id or a label: one line, so that it is safe in a key, a header and a log. */

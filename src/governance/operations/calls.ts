@@ -1,12 +1,12 @@
 // One tool call from its first request to its start. Any process can ask again and gets the same answer.
-import type { CarryonError } from "../../log/errors.ts";
+import { type CarryonError, hasCode } from "../../log/errors.ts";
 import type { Parsed } from "../contract/operations.ts";
 import type { Admission } from "../contract/turns.ts";
-import { shortHash, type Handlers, KIND } from "../engine/call.ts";
+import { type CallContext, KIND, shortHash } from "../engine/call.ts";
 import type { Change } from "../engine/change.ts";
 import { changeSession } from "../engine/commit.ts";
 import { requireTurn } from "../engine/turn-state.ts";
-import { hasCode, refusal } from "../errors.ts";
+import { refusal } from "../errors.ts";
 import { approvalAt, isOpenGrant } from "../model/lifecycle.ts";
 import type { Approval, Effect, SessionRecord } from "../model/session.ts";
 import { inputText } from "../model/json-values.ts";
@@ -149,6 +149,5 @@ async function admit(change: Change, input: Parsed<"admitCall">): Promise<Admiss
   }
 }
 
-export const callHandlers: Handlers<"admitCall"> = {
-  admitCall: (call, input) => changeSession(call, input.session, (change) => admit(change, input)),
-};
+export const admitCall = (call: CallContext, input: Parsed<"admitCall">): Promise<Admission> =>
+  changeSession(call, input.session, (change) => admit(change, input));

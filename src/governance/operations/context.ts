@@ -5,8 +5,9 @@ import { asObject, asString } from "../../log/json.ts";
 import { hashesIn } from "../../log/parts.ts";
 import { textPart } from "../../log/text.ts";
 import type { Artifacts, Event, EventOf } from "../../log/types.ts";
+import type { Parsed, OutputOf } from "../contract/operations.ts";
 import { findAttachment } from "../engine/attachments.ts";
-import type { CallContext, Handlers } from "../engine/call.ts";
+import type { CallContext } from "../engine/call.ts";
 import { changeSession, readSession } from "../engine/commit.ts";
 import { readTurnState } from "../engine/turn-state.ts";
 import { eventAt, type Visibility, visibilityOn, taskOf } from "../engine/views.ts";
@@ -44,17 +45,19 @@ const opening = ({ lastActivityAt: at }: SessionRecord): Event =>
 const NOT_YET = "Not run yet: it waits for a person's approval, or was interrupted. Do not call it again.";
 const NOT_SHOWN = "[This call has ended. Its result is not in this context]";
 
+/** A session, and what of it the model may be shown. */
+interface ContextSource {
+  call: CallContext;
+  record: SessionRecord;
+  canShow: Visibility;
+}
+
 interface RecentEvents {
   events: Event[];
   omitted: string[];
 }
 
-async function recentEvents(
-  call: CallContext,
-  record: SessionRecord,
-  lens: Visibility,
-  from: number,
-): Promise<RecentEvents> {
+async function recentEvents({ call, record, canShow }: ContextSource, from: number): Promise<RecentEvents> {
   const floor = Math.max(from, record.historyVersion - WINDOW.events);
   let found: Event[] = [];
   const remarks: Event[] = [];
@@ -71,7 +74,7 @@ async function recentEvents(
     end = after;
   }
   const window = found.filter((event) => event.type !== "instructions").slice(-WINDOW.turns);
-  const visible = window.filter((event) => lens("history", channelAt(record, event.seq)));
+  const visible = window.filter((event) => canShow("history", channelAt(record, event.seq)));
   const ids = new Set(visible.map(({ id }) => id));
   const omitted = [
     ...(end > from || found.length > WINDOW.turns ? ["older turns that no summary covers"] : []),
@@ -82,26 +85,18 @@ async function recentEvents(
   return { events: inAnsweredOrder(events, remarks), omitted };
 }
 
-async function storedInstructions(
-  call: CallContext,
-  record: SessionRecord,
-  lens: Visibility,
-): Promise<EventOf<"instructions">[]> {
-  const places = Object.values(record.instructions).filter((seq) => lens("history", channelAt(record, seq)));
+async function storedInstructions({ call, record, canShow }: ContextSource): Promise<EventOf<"instructions">[]> {
+  const places = Object.values(record.instructions).filter((seq) => canShow("history", channelAt(record, seq)));
   const events = await Promise.all(places.map((seq) => eventAt(call, record.id, seq)));
   return events.filter((event) => event?.type === "instructions");
 }
 
-async function filesFor(
-  call: CallContext,
-  record: SessionRecord,
-  lens: Visibility,
-  events: Event[],
-): Promise<Artifacts> {
+async function filesFor({ call, record, canShow }: ContextSource, events: Event[]): Promise<Artifacts> {
   const artifacts: Artifacts = new Map();
   for (const hash of new Set(events.flatMap(hashesIn))) {
     const attachment = await findAttachment(call, record, hash);
-    const bytes = attachment && lens("artifacts", attachment.channel) && (await call.store.artifact(hash, record.id));
+    if (!attachment || !canShow("artifacts", attachment.channel)) continue;
+    const bytes = await call.store.artifact(hash, record.id);
     if (bytes) artifacts.set(hash, bytes);
   }
   return artifacts;
@@ -126,19 +121,14 @@ export interface ModelContext extends LiveConversation {
 }
 
 /** The live conversation, with each result after its call. A call that waits is kept however old it is. */
-async function conversationOf(
-  call: CallContext,
-  record: SessionRecord,
-  lens: Visibility,
-  recent: Event[],
-): Promise<LiveConversation> {
+async function conversationOf({ call, record, canShow }: ContextSource, recent: Event[]): Promise<LiveConversation> {
   const { open, answered } = await readTurnState(call, record.id);
   const known = new Set(recent.map(({ seq }) => seq));
   const ids = new Set(recent.map(({ id }) => id));
   const needed = [...answered.flatMap(({ result, reply }) => (ids.has(result) ? reply : [])), ...Object.values(open)];
   const missing = [...new Set(needed)]
     .sort((a, b) => a - b)
-    .filter((seq) => !known.has(seq) && lens("history", channelAt(record, seq)));
+    .filter((seq) => !known.has(seq) && canShow("history", channelAt(record, seq)));
   const older = await Promise.all(missing.map((seq) => eventAt(call, record.id, seq)));
   const branch = new Branches([...older.filter((event) => event?.type === "message"), ...recent]).live();
   const { events, calls } = pairCalls(branch);
@@ -162,48 +152,47 @@ export async function contextOf(
 ): Promise<ModelContext> {
   // The model's answer will appear on the session's channel, whoever asks for its context.
   const channel = call.caller.authentication?.channel ?? record.channel;
-  const lens = visibilityOn(call, channel);
-  const task = taskOf(record, lens);
+  const canShow = visibilityOn(call, channel);
+  const source = { call, record, canShow };
+  const task = taskOf(record, canShow);
   const summary = task.summary?.stale ? undefined : task.summary;
-  const memories = await recall(call, record, lens);
+  const memories = await recall(call, record, canShow);
   const briefing = briefingOf(record, accessOf(record, call.now()), { ...task, summary }, memories);
-  const { events, omitted } = await recentEvents(call, record, lens, summary?.through ?? 0);
+  const { events, omitted } = await recentEvents(source, summary?.through ?? 0);
   if (task.summary?.stale) omitted.push(`the summary: ${task.summary.stale}`);
-  if (record.notes.some((note) => !lens(note.kind, note.channel))) omitted.push("state from another channel");
+  if (record.notes.some((note) => !canShow(note.kind, note.channel))) omitted.push("state from another channel");
 
-  const stored = await storedInstructions(call, record, lens);
+  const stored = await storedInstructions(source);
   const leading = given === undefined ? stored.flatMap(({ text }) => text ?? []) : [given];
-  const conversation = await conversationOf(call, record, lens, events);
+  const conversation = await conversationOf(source, events);
   return {
     ...conversation,
     channel,
     stored,
     instructions: [...leading, briefing.text].join("\n\n"),
-    artifacts: await filesFor(call, record, lens, conversation.events),
+    artifacts: await filesFor(source, conversation.events),
     items: briefing.items,
     omitted,
   };
 }
 
-export const contextHandlers: Handlers<"buildContext"> = {
-  async buildContext(call, input) {
-    const { session, api, model, budget } = input;
-    const { record } = await readSession(call, session);
-    requireUsable(record, input);
-    const { events, artifacts, instructions, stored, items, omitted } = await contextOf(
-      call,
-      record,
-      input.instructions,
-    );
-    const tools = input.tools ?? stored.find(({ kind }) => kind === "tools")?.tools;
-    const { renderRequest } = await import("../../formats/providers/render.ts");
-    const options = { target: { api, model }, artifacts, instructions, tools, budget };
-    const { body, ledger } = await renderRequest(historyOf(session, "governed", events), options);
-    const id = await changeSession(call, session, (change) => {
-      requireUsable(change.record, input);
-      change.count("contextRetrieved", items.length);
-      return change.remark("context", { api, model, builtFrom: record.version, items, omitted }).seq;
-    });
-    return { id, request: body, items, omitted, ledger };
-  },
-};
+export async function buildContext(
+  call: CallContext,
+  input: Parsed<"buildContext">,
+): Promise<OutputOf<"buildContext">> {
+  const { session, api, model, budget } = input;
+  const { record } = await readSession(call, session);
+  requireUsable(record, input);
+  const context = await contextOf(call, record, input.instructions);
+  const { events, artifacts, instructions, stored, items, omitted } = context;
+  const tools = input.tools ?? stored.find(({ kind }) => kind === "tools")?.tools;
+  const { renderRequest } = await import("../../formats/providers/render.ts");
+  const options = { target: { api, model }, artifacts, instructions, tools, budget };
+  const { body, ledger } = await renderRequest(historyOf(session, "governed", events), options);
+  const id = await changeSession(call, session, (change) => {
+    requireUsable(change.record, input);
+    change.count("contextRetrieved", items.length);
+    return change.remark("context", { api, model, builtFrom: record.version, items, omitted }).seq;
+  });
+  return { id, request: body, items, omitted, ledger };
+}

@@ -1,6 +1,6 @@
 import type { Handlers } from "../engine/call.ts";
 import type { Change } from "../engine/change.ts";
-import { changeSession } from "../engine/commit.ts";
+import { changeOnce, changeSession } from "../engine/commit.ts";
 import { holdsLease, leased, leaseLost, queueStep } from "../engine/leases.ts";
 import { inStatus, notFound, refusal, wrongState } from "../errors.ts";
 import { isOpenExecution } from "../model/lifecycle.ts";
@@ -24,16 +24,11 @@ const leaseEnd = ({ now, call }: Change, wanted: string): string =>
 
 export const executionHandlers: Handlers<"queueExecution" | "claimExecution" | "renewLease" | "finishExecution"> = {
   queueExecution: (call, { session, step, idempotencyKey: key }) =>
-    changeSession(
-      call,
-      session,
-      (change) => {
-        requireRunnable(change);
-        if (change.record.status === "created") change.transition("activate");
-        return queueStep(change, step, { session, version: change.record.version });
-      },
-      { once: { operation: "queueExecution", key, request: step } },
-    ),
+    changeOnce(call, session, { operation: "queueExecution", key, request: step }, (change) => {
+      requireRunnable(change);
+      if (change.record.status === "created") change.transition("activate");
+      return queueStep(change, step, { session, version: change.record.version });
+    }),
 
   claimExecution: (call, { session, execution: id, worker, leaseFor }) =>
     changeSession(call, session, (change) => {

@@ -1,17 +1,16 @@
-import { eventOf } from "../../log/chain.ts";
 import type { Parsed } from "../contract/operations.ts";
 import { type Handlers, newId } from "../engine/call.ts";
 import type { Change } from "../engine/change.ts";
-import { changeSession } from "../engine/commit.ts";
+import { changeOnce, changeSession } from "../engine/commit.ts";
 import { QUEUES } from "../engine/indexes.ts";
 import { pageOfSessions, sessionsUnder } from "../engine/listing.ts";
-import { journalLines, viewOf } from "../engine/views.ts";
+import { journalEvents, viewOf } from "../engine/views.ts";
 import { forbidden, notFound, refusal, tooMany, wrongState } from "../errors.ts";
 import { anyMatches } from "../model/isolation.ts";
+import { inputText, jsonLength } from "../model/json-values.ts";
 import { approvalAt, isOpenGrant } from "../model/lifecycle.ts";
 import type { Approval, Grant } from "../model/session.ts";
 import { after, shorter } from "../model/time.ts";
-import { inputText, jsonLength } from "../model/values.ts";
 import { wordsOf } from "../model/words.ts";
 import { requireFreshUser } from "../engine/authority.ts";
 
@@ -95,8 +94,7 @@ export function openApproval(change: Change, { validFor, ...request }: ApprovalR
 /** One that version 0.1 stored names no asker, and may have outlived a change of fact. The journal tells both. */
 async function withOrigin({ call, record }: Change, approval: Approval): Promise<Approval> {
   if (approval.requestedBy || approval.status !== "pending") return approval;
-  for await (const line of journalLines(call, record)) {
-    const event = eventOf(line);
+  for await (const event of journalEvents(call, record)) {
     if (event.type !== "state" || event.key !== "approval" || (event.value as Approval).id !== approval.id) continue;
     const changed = record.notes.find(({ kind, version }) => kind === "fact" && version > event.seq);
     if (changed) return { ...approval, status: "cancelled", because: `the fact "${changed.key}" changed` };
@@ -108,20 +106,15 @@ async function withOrigin({ call, record }: Change, approval: Approval): Promise
 /** A repeat may give the input's keys in another order. */
 const comparable = (request: { input?: unknown }): object => ({ ...request, input: inputText(request.input) });
 
-type Names = "grant" | "revokeGrant" | "requestApproval" | "decideApproval" | "listApprovals";
+type GrantOperation = "grant" | "revokeGrant" | "requestApproval" | "decideApproval" | "listApprovals";
 
-export const grantHandlers: Handlers<Names> = {
+export const grantHandlers: Handlers<GrantOperation> = {
   grant: (call, { session, expectedVersion, idempotencyKey: key, ...terms }) =>
-    changeSession(
-      call,
-      session,
-      (change) => {
-        change.requireLive();
-        change.requireVersion(expectedVersion);
-        return issueGrant(change, terms);
-      },
-      { once: { operation: "grant", key, request: comparable(terms) } },
-    ),
+    changeOnce(call, session, { operation: "grant", key, request: comparable(terms) }, (change) => {
+      change.requireLive();
+      change.requireVersion(expectedVersion);
+      return issueGrant(change, terms);
+    }),
 
   revokeGrant: (call, { session, grant: id, reason }) =>
     changeSession(call, session, (change) => {
@@ -131,9 +124,9 @@ export const grantHandlers: Handlers<Names> = {
     }),
 
   requestApproval: (call, { session, idempotencyKey: key, validFor, ...request }) =>
-    changeSession(call, session, (change) => openApproval(change, { ...request, validFor }), {
-      once: { operation: "requestApproval", key, request: comparable(request) },
-    }),
+    changeOnce(call, session, { operation: "requestApproval", key, request: comparable(request) }, (change) =>
+      openApproval(change, { ...request, validFor }),
+    ),
 
   decideApproval: (call, { session, approval: id, approve, because, ...terms }) =>
     changeSession(call, session, async (change) => {

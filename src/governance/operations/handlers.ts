@@ -1,8 +1,8 @@
 import type { OperationName } from "../contract/operations.ts";
 import type { Handlers } from "../engine/call.ts";
 import { artifactHandlers } from "./artifacts.ts";
-import { callHandlers } from "./calls.ts";
-import { contextHandlers } from "./context.ts";
+import { admitCall } from "./calls.ts";
+import { buildContext } from "./context.ts";
 import { executionHandlers } from "./executions.ts";
 import { exportHandlers } from "./exports.ts";
 import { grantHandlers } from "./grants.ts";
@@ -12,21 +12,21 @@ import { incidentHandlers } from "./incidents.ts";
 import { keyHandlers } from "./keys.ts";
 import { memoryHandlers } from "./memories.ts";
 import { messageHandlers } from "./messages.ts";
-import { metricHandlers } from "./metrics.ts";
+import { getMetrics } from "./metrics.ts";
 import { privacyHandlers } from "./privacy.ts";
 import { readHandlers } from "./read-events.ts";
-import { resumeHandlers } from "./resume.ts";
-import { searchHandlers } from "./search.ts";
+import { resume } from "./resume.ts";
+import { search } from "./search.ts";
 import { sessionHandlers } from "./sessions.ts";
 import { stateHandlers } from "./state.ts";
-import { successorHandlers } from "./successors.ts";
+import { openSuccessor } from "./successors.ts";
 import { toolHandlers } from "./tools.ts";
 import { turnHandlers } from "./turns.ts";
 
 export const HANDLERS: Handlers<OperationName> = {
   ...artifactHandlers,
-  ...callHandlers,
-  ...contextHandlers,
+  admitCall,
+  buildContext,
   ...executionHandlers,
   ...exportHandlers,
   ...grantHandlers,
@@ -36,14 +36,14 @@ export const HANDLERS: Handlers<OperationName> = {
   ...keyHandlers,
   ...memoryHandlers,
   ...messageHandlers,
-  ...metricHandlers,
+  getMetrics,
   ...privacyHandlers,
   ...readHandlers,
-  ...resumeHandlers,
-  ...searchHandlers,
+  resume,
+  search,
   ...sessionHandlers,
   ...stateHandlers,
-  ...successorHandlers,
+  openSuccessor,
   ...toolHandlers,
   ...turnHandlers,
 };

@@ -21,10 +21,10 @@ const textOf = (note: Note | undefined): string | undefined => note && wordsOf(n
 const isConfirmed = ({ inferred, unverified }: Note): boolean => !inferred && !unverified;
 
 /** The agent reads the decision as an item of state, which a person may have corrected or removed since. */
-function correctedDecision(record: SessionRecord, lens: Visibility): Pick<HandoffPacket, "decision" | "correctedBy"> {
+function correctedDecision(record: SessionRecord, canShow: Visibility): Partial<HandoffPacket> {
   const note = noteIn(record, "decision", "handoff");
   const { decision } = record.handoff ?? {};
-  if (!decision || !note || note.value === decision || !lens("decision", note.channel)) return {};
+  if (!decision || !note || note.value === decision || !canShow("decision", note.channel)) return {};
   return { decision: note.value === null ? undefined : wordsOf(note.value), correctedBy: note.by };
 }
 
@@ -32,15 +32,15 @@ function packetOf(call: CallContext, record: SessionRecord): HandoffPacket {
   const { handoff, tenant, authorised, user, authority } = record;
   if (!handoff) throw notFound("handoff");
   const now = call.now();
-  const lens: Visibility = visibilityFor(call, record);
-  const task = taskOf(record, lens);
-  const doubt = reauthenticationReason(record, now);
-  const { effects, grants, approvals } = showsAll(lens, record, "record")
+  const canShow = visibilityFor(call, record);
+  const task = taskOf(record, canShow);
+  const reason = reauthenticationReason(record, now);
+  const { effects, grants, approvals } = showsAll(canShow, record, "record")
     ? record
     : { effects: [], grants: [], approvals: [] };
   return {
     ...handoff,
-    ...correctedDecision(record, lens),
+    ...correctedDecision(record, canShow),
     session: record.id,
     sessionStatus: record.status,
     access: accessOf(record, now),
@@ -66,7 +66,7 @@ function packetOf(call: CallContext, record: SessionRecord): HandoffPacket {
       ...handoff.restrictions,
       ...task.constraints.map(({ value }) => wordsOf(value)),
       ...(authority.verified ? [] : ["The user's identity has not been verified."]),
-      ...(doubt === "authority_expired"
+      ...(reason === "authority_expired"
         ? [`The ${authority.asOperator ? "operator" : "user"}'s authority has expired.`]
         : []),
     ],
@@ -93,10 +93,10 @@ function stopAgent(change: Change, reason: string): void {
   if (isLive(change.record.status) && change.record.status !== "paused") pauseSession(change, reason);
 }
 
-type Names =
+type HandoffOperation =
   "requestHandoff" | "getHandoff" | "listHandoffs" | "takeOver" | "resolveHandoff" | "listWaits" | "listConflicts";
 
-export const handoffHandlers: Handlers<Names> = {
+export const handoffHandlers: Handlers<HandoffOperation> = {
   requestHandoff: (call, { session, expectedVersion, ...request }) =>
     changeAndView(call, { session, expectedVersion }, (change) => {
       change.requireLive();
@@ -142,11 +142,11 @@ export const handoffHandlers: Handlers<Names> = {
   listWaits: (call, { overdue: wanted, on, limit, cursor }) =>
     pageOfSessions(sessionsUnder(call, [QUEUES.waits], cursor), limit, ({ record }) => {
       const { wait, status, id, user } = record;
-      const lens = visibilityFor(call, record);
-      if (status !== "waiting" || !wait || !showsAll(lens, record, "record")) return undefined;
+      const canShow = visibilityFor(call, record);
+      if (status !== "waiting" || !wait || !showsAll(canShow, record, "record")) return undefined;
       const overdue = call.now() >= wait.until;
       if ((wanted ?? overdue) !== overdue || (on ?? wait.on) !== wait.on) return undefined;
-      return { ...wait, session: id, user, goal: textOf(taskOf(record, lens).goal), overdue };
+      return { ...wait, session: id, user, goal: textOf(taskOf(record, canShow).goal), overdue };
     }),
 
   listConflicts: (call, { limit, cursor }) =>

@@ -1,4 +1,6 @@
 import { randomInt } from "node:crypto";
+import { hasCode } from "../../log/errors.ts";
+import type { identityOperations } from "../contract/identity.ts";
 import { type CallContext, shortHash, type Handlers, newId } from "../engine/call.ts";
 import { asSystem, changeSession, ifFound } from "../engine/commit.ts";
 import { sessionsMatching } from "../engine/listing.ts";
@@ -13,7 +15,7 @@ import {
   storedObject,
 } from "../engine/objects.ts";
 import { suspendGrants } from "../engine/closing.ts";
-import { forbidden, hasCode, invalid, needsAuthentication, notFound, refusal, unauthenticated } from "../errors.ts";
+import { forbidden, invalid, needsAuthentication, notFound, refusal, unauthenticated } from "../errors.ts";
 import type { Authentication, Conversation, Scope } from "../model/identity.ts";
 import { canReach, isOwner, fieldsInScope } from "../model/isolation.ts";
 import { isLive } from "../model/lifecycle.ts";
@@ -44,10 +46,6 @@ const asStoredObject = (value: Authentication): StoredObject<"authentication"> =
   value,
 });
 
-function requireBackEnd({ caller }: CallContext): void {
-  if (caller.authentication) throw forbidden("A call made for one user cannot prove another.", "Call without a user.");
-}
-
 function newAuthentication(
   call: CallContext,
   fields: Omit<Authentication, "id" | "proof" | "at" | "expiresAt"> & Partial<Authentication>,
@@ -58,7 +56,9 @@ function newAuthentication(
 }
 
 async function record(call: CallContext, fields: Parameters<typeof newAuthentication>[1]): Promise<Authentication> {
-  requireBackEnd(call);
+  if (call.caller.authentication) {
+    throw forbidden("A call made for one user cannot prove another.", "Call without a user.");
+  }
   const authentication = newAuthentication(call, fields);
   await save(call, asStoredObject(authentication));
   return authentication;
@@ -101,17 +101,9 @@ async function countCode(call: CallContext, customer: string, user: string): Pro
 const wrongCode = (): Error =>
   refusal("confirmation_failed", "The code is wrong, has expired or was tried too often.", "Start a new confirmation.");
 
-type Names =
-  | "whoAmI"
-  | "verifyToken"
-  | "attestUser"
-  | "claimAddress"
-  | "startConfirmation"
-  | "finishConfirmation"
-  | "revokeAuthentication"
-  | "openConversation";
+type IdentityOperation = Exclude<keyof typeof identityOperations, "createKey" | "listKeys" | "revokeKey">;
 
-export const identityHandlers: Handlers<Names> = {
+export const identityHandlers: Handlers<IdentityOperation> = {
   whoAmI: async ({ caller }) => caller,
 
   async verifyToken(call, { token, device }) {
@@ -137,7 +129,7 @@ export const identityHandlers: Handlers<Names> = {
   async startConfirmation(call, { authentication, user }) {
     const claim = await requireAuthentication(call, authentication);
     const { customer, environment, channel } = claim;
-    if (claim.verified) throw invalid("This authentication is already verified.", "Use it is.");
+    if (claim.verified) throw invalid("This authentication is already verified.", "Use it as it is.");
     if (!fieldsInScope(call.caller.scope, { ...claim, user })) throw outOfScope("user");
     if (!call.host.sendCode) {
       throw refusal("no_host", "Nothing is set up to send codes.", "Give the policy a webhook, or the library a host.");
@@ -170,13 +162,8 @@ export const identityHandlers: Handlers<Names> = {
       const proved = newAuthentication(call, { ...place, user, alias, method: "confirmation", verified: true });
       const id = shortHash(user, alias);
       const expiresAt = (await find(call, "alias", id))?.expiresAt ?? after(call.now(), call.rules.lifetimes.receipt);
-      const tie: StoredObject = {
-        kind: "alias",
-        id,
-        owner: user,
-        expiresAt,
-        value: { alias, customer: claim.customer },
-      };
+      const value = { alias, customer: claim.customer };
+      const tie: StoredObject = { kind: "alias", id, owner: user, expiresAt, value };
       await writeState(call, claim.id, {
         state: [...removeWrites(challenge), ...saveWrites(asStoredObject(proved)), ...saveWrites(tie)],
       });

@@ -1,5 +1,6 @@
 import type { CallContext, Handlers } from "../engine/call.ts";
-import { type Placed, pageFrom, decodeCursor } from "../engine/listing.ts";
+import type { Positioned } from "../engine/index-walk.ts";
+import { pageFrom, decodeCursor } from "../engine/listing.ts";
 import { forbidden, notFound } from "../errors.ts";
 import { deleteKey, findKey, issueKey, keysOf } from "../keys.ts";
 import type { ApiKey } from "../model/identity.ts";
@@ -25,7 +26,7 @@ export const keyHandlers: Handlers<"createKey" | "listKeys" | "revokeKey"> = {
   },
 
   listKeys(call, { limit, cursor }) {
-    async function* visible(): AsyncGenerator<Placed<ApiKey>> {
+    async function* visible(): AsyncGenerator<Positioned<ApiKey>> {
       for await (const key of keysOf(call.store, call.caller.tenant, decodeCursor(cursor))) {
         if (isWithinCaller(call, key)) yield { place: key.id, item: key };
       }

@@ -1,7 +1,8 @@
 import { type CallContext, type Handlers, may, newId } from "../engine/call.ts";
 import { changeSession } from "../engine/commit.ts";
 import { heldBackCheck } from "../engine/held-memories.ts";
-import { type Placed, pageFrom, decodeCursor } from "../engine/listing.ts";
+import type { Positioned } from "../engine/index-walk.ts";
+import { pageFrom, decodeCursor } from "../engine/listing.ts";
 import { find, ownedBy, remove, save } from "../engine/objects.ts";
 import { type Visibility, visibilityOn } from "../engine/views.ts";
 import { forbidden, invalid, needsAuthentication, notFound } from "../errors.ts";
@@ -21,7 +22,7 @@ const isVisible = (call: CallContext, memory: Memory): boolean =>
   visibilityOn(call, viewerChannel(call.caller, memory))("memories", memory.channel);
 
 /** The newest memories that one session may use. A group's session uses none: they are one person's. */
-export async function recall(call: CallContext, record: SessionRecord, lens: Visibility): Promise<Memory[]> {
+export async function recall(call: CallContext, record: SessionRecord, canShow: Visibility): Promise<Memory[]> {
   if (!record.user || record.group || !record.authority.verified) return [];
   const memories: Memory[] = [];
   for await (const { value: memory } of ownedBy(call, record.user, "memory")) {
@@ -29,7 +30,7 @@ export async function recall(call: CallContext, record: SessionRecord, lens: Vis
       (["customer", "environment", "purpose", "agent"] as const).every((field) => memory[field] === record[field]) &&
       rankOf(memory.dataClass) <= rankOf(record.dataClass) &&
       anyMatches(["user", "person", ...record.authorised.sources], memory.source) &&
-      lens("memories", memory.channel);
+      canShow("memories", memory.channel);
     if (fits && isVisible(call, memory)) memories.push(memory);
   }
   memories.sort((a, b) => a.createdAt.localeCompare(b.createdAt));
@@ -60,7 +61,7 @@ export const memoryHandlers: Handlers<"remember" | "listMemories" | "forgetMemor
       change.remark("memory", { id, source: fields.source, purpose: labels.purpose, validUntil });
       return { id, ...labels, ...fields, corrected: false, session, createdAt: now, validUntil };
     });
-    // Not in the session's own commit, which would make it the session's and delete it with it.
+    // Saved separately: a row in the session's commit would be deleted with the session.
     await save(call, { kind: "memory", id, owner: memory.user, expiresAt: memory.validUntil, value: memory });
     return memory;
   },
@@ -74,7 +75,7 @@ export const memoryHandlers: Handlers<"remember" | "listMemories" | "forgetMemor
       );
     }
     const isHeldBack = heldBackCheck(call);
-    async function* visible(owner: string): AsyncGenerator<Placed<Memory>> {
+    async function* visible(owner: string): AsyncGenerator<Positioned<Memory>> {
       for await (const { value } of ownedBy(call, owner, "memory", decodeCursor(cursor))) {
         if (!isVisible(call, value) || (purpose && value.purpose !== purpose)) continue;
         if ((await isHeldBack(value)) === !!heldBack) yield { place: value.id, item: value };

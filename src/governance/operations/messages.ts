@@ -5,7 +5,7 @@ import { requireOwnFiles } from "../engine/attachments.ts";
 import { followUser } from "../engine/authority.ts";
 import { type Handlers, KIND } from "../engine/call.ts";
 import type { Change } from "../engine/change.ts";
-import { changeSession } from "../engine/commit.ts";
+import { asDuplicate, changeOnce } from "../engine/commit.ts";
 import { openConflict } from "../engine/notes.ts";
 import { addReply, onlyTypedSince } from "../engine/typed-meanwhile.ts";
 import { leased, leaseLost } from "../engine/leases.ts";
@@ -41,9 +41,14 @@ async function receive(change: Change, input: Parsed<"receiveMessage">): Promise
   const delivery = { conversation, sentAt, late: late || undefined, from: change.record.group && who?.user };
   const { id } = change.add({ ...message, wire: { format: DELIVERY, value: delivery } });
   const { status, version } = change.record;
-  const doubt = reauthenticationReason(change.record, change.now);
-  const needsResume = status !== "active" || (!!doubt && doubt !== "unverified");
+  const reason = reauthenticationReason(change.record, change.now);
+  const needsResume = status !== "active" || (!!reason && reason !== "unverified");
   return { version, event: id, duplicate: false, late, needsResume };
+}
+
+function countDuplicate<Result>(first: Result, change: Change): Result {
+  change.count("duplicateMessages");
+  return asDuplicate(first);
 }
 
 /** Keeps the refused events beside those that came first, for the tenant's rule or a person to decide. */
@@ -85,30 +90,18 @@ async function append(change: Change, input: Parsed<"append">): Promise<OutputOf
 }
 
 export const messageHandlers: Handlers<"receiveMessage" | "append"> = {
-  receiveMessage: (call, input) =>
-    changeSession(call, input.session, (change) => receive(change, input), {
-      once: {
-        operation: `receiveMessage/${input.conversation ?? call.caller.authentication?.channel}`,
-        key: input.messageId,
-        request: input.parts,
-        repeat(first, change) {
-          change.count("duplicateMessages");
-          return { ...first, duplicate: true };
-        },
-      },
-    }),
+  receiveMessage(call, input) {
+    const operation = `receiveMessage/${input.conversation ?? call.caller.authentication?.channel}`;
+    const once = { operation, key: input.messageId, request: input.parts, repeat: countDuplicate };
+    return changeOnce(call, input.session, once, (change) => receive(change, input));
+  },
 
   async append(call, input) {
     const { events, records, idempotencyKey: key } = input;
     if (hasRepeats(records.map((record) => record.key))) throw invalid("records: a key appears twice.");
     if (hasRepeats(events.flatMap(({ id }) => id ?? []))) throw invalid("events: an id appears twice.");
-    return changeSession(call, input.session, (change) => append(change, input), {
-      once: {
-        operation: "append",
-        key,
-        request: [events, records.map((record) => [record.key, record.value])],
-        repeat: (first) => ({ ...first, duplicate: true }),
-      },
-    });
+    const request = [events, records.map((record) => [record.key, record.value])];
+    const once = { operation: "append", key, request, repeat: asDuplicate };
+    return changeOnce(call, input.session, once, (change) => append(change, input));
   },
 };

@@ -1,4 +1,4 @@
-import { addCounts, type CallContext, type Handlers, KIND } from "../engine/call.ts";
+import { addCounts, type CallContext, KIND } from "../engine/call.ts";
 import { scan, type SessionTally } from "../engine/indexes.ts";
 import { sweepDue } from "../engine/sweep.ts";
 import { countsOf, saveUnsaved, type Totals } from "../engine/totals.ts";
@@ -14,7 +14,7 @@ const PAGE = 2000;
 const zeroes = <Key extends string>(keys: Key[]): Record<Key, number> =>
   Object.fromEntries(keys.map((key) => [key, 0])) as Record<Key, number>;
 
-async function getMetrics(call: CallContext): Promise<Metrics> {
+export async function getMetrics(call: CallContext): Promise<Metrics> {
   await sweepDue(call, "clocks");
   await saveUnsaved(call);
   const now = call.now();
@@ -47,5 +47,3 @@ async function getMetrics(call: CallContext): Promise<Metrics> {
   const costPerCompletedSession = totals.completed > 0 ? totals.costOfCompleted / totals.completed : 0;
   return { ...gauges, costPerCompletedSession, totals, days };
 }
-
-export const metricHandlers: Handlers<"getMetrics"> = { getMetrics };

@@ -1,16 +1,17 @@
+import { hasCode } from "../../log/errors.ts";
 import { requireFreshUser } from "../engine/authority.ts";
 import { addCounts, type CallContext, type Handlers, KIND } from "../engine/call.ts";
-import { changeSession, ifFound, readSession } from "../engine/commit.ts";
+import { changePastRetention, changeSession, ifFound, readSession } from "../engine/commit.ts";
 import { finishErasing } from "../engine/disposal.ts";
 import { heldBackCheck } from "../engine/held-memories.ts";
-import { type IndexEntry, indexOn, scan } from "../engine/indexes.ts";
+import { type SessionIndexEntry, indexOn, scan } from "../engine/indexes.ts";
 import { correctNote, noteIn } from "../engine/notes.ts";
 import { type StoredObject, ownedBy, remove, save } from "../engine/objects.ts";
 import { issueReceipt } from "../engine/receipts.ts";
 import type { StoredState } from "../engine/session-cache.ts";
 import { visibilityFor, isReadable, showsEverything, viewOf } from "../engine/views.ts";
 import { closeSession } from "../engine/closing.ts";
-import { forbidden, hasCode, inStatus } from "../errors.ts";
+import { forbidden, inStatus } from "../errors.ts";
 import type { Authentication, Conversation, Labels, Memory } from "../model/identity.ts";
 import { canReach, crosses, isOwner, isWithin, fieldsInScope } from "../model/isolation.ts";
 import type { Receipt } from "../model/reports.ts";
@@ -23,8 +24,6 @@ interface Person {
   /** Their id, and the pseudonyms of the addresses that they have proved. */
   names: string[];
 }
-
-const PAST_RETENTION = { pastRetention: true };
 
 async function personFrom(call: CallContext, stated: { user: string; customer?: string }): Promise<Person> {
   const who = call.caller.authentication;
@@ -42,7 +41,7 @@ async function sessionIdsOf(call: CallContext, { customer, names }: Person): Pro
   const ids: string[] = [];
   for (const name of names) {
     for await (const { value } of scan(call.store, KIND.index, { prefix: indexOn("user", name) })) {
-      const entry = value as IndexEntry;
+      const entry = value as SessionIndexEntry;
       if (entry.customer === customer && canReach(call.rules, call.caller, entry)) ids.push(entry.id);
     }
   }
@@ -78,17 +77,12 @@ async function objectsOf<Kind extends Owned>(
 }
 
 async function erase(call: CallContext, id: string): Promise<void> {
-  const stored = await changeSession(
-    call,
-    id,
-    (change): StoredState => {
-      if (change.record.status === "blocked") throw inStatus("blocked");
-      if (!change.record.closing) closeSession(change, { outcome: "cancelled", reason: "erased on request" });
-      change.amend({ erasing: "request" });
-      return change.stored;
-    },
-    PAST_RETENTION,
-  );
+  const stored = await changePastRetention(call, id, (change): StoredState => {
+    if (change.record.status === "blocked") throw inStatus("blocked");
+    if (!change.record.closing) closeSession(change, { outcome: "cancelled", reason: "erased on request" });
+    change.amend({ erasing: "request" });
+    return change.stored;
+  });
   await finishErasing(call, stored);
 }
 
@@ -96,12 +90,12 @@ async function erase(call: CallContext, id: string): Promise<void> {
 async function eraseLinks(
   call: CallContext,
   person: Person,
-  conversations: string[],
+  conversations: StoredObject[],
   isComplete: boolean,
 ): Promise<void> {
   for (const name of person.names.toReversed()) {
     for await (const kept of ownedBy(call, name, "thread")) {
-      if (conversations.includes(kept.value)) await remove(call, kept);
+      if (conversations.some(({ id }) => id === kept.value)) await remove(call, kept);
     }
     if (!isComplete) continue;
     for await (const kept of ownedBy(call, name, "challenge")) {
@@ -178,17 +172,20 @@ export const privacyHandlers: Handlers<"exportPerson" | "correctPerson" | "erase
     const remaining: Receipt["remaining"] = [];
     for (const { id, text } of corrections) {
       const kept = own.find((memory) => memory.id === id);
-      const corrected = { text, source: "person", inferred: false, corrected: true };
-      if (kept) await save(call, { ...kept, revision: undefined, value: { ...kept.value, ...corrected } });
-      if (kept) memories.push(id);
-      else remaining.push({ where: id, reason: "there is no such memory" });
+      if (!kept) {
+        remaining.push({ where: id, reason: "there is no such memory" });
+        continue;
+      }
+      const value = { ...kept.value, text, source: "person", inferred: false, corrected: true };
+      await save(call, { ...kept, revision: undefined, value });
+      memories.push(id);
     }
     if (sessions.length > 0) remaining.push({ where: "journals", reason: "earlier events keep the old values" });
     return issueReceipt(call, { kind: "correction", request: input.request, sessions, memories, remaining });
   },
 
   async erasePerson(call, input) {
-    if (call.caller.authentication) requireFreshUser(call);
+    requireFreshUser(call);
     const person = await personFrom(call, input);
     // First, so that nothing new can be written in their name meanwhile.
     for (const kept of await objectsOf(call, person, "authentication")) await remove(call, kept);
@@ -209,12 +206,7 @@ export const privacyHandlers: Handlers<"exportPerson" | "correctPerson" | "erase
     const memories = await objectsOf(call, person, "memory");
     const conversations = await objectsOf(call, person, "conversation");
     const isComplete = remaining.length === 0 && reachesAllOf(call, person);
-    await eraseLinks(
-      call,
-      person,
-      conversations.map(({ id }) => id),
-      isComplete,
-    );
+    await eraseLinks(call, person, conversations, isComplete);
     for (const kept of [...memories, ...conversations, ...(await objectsOf(call, person, "evidence"))]) {
       await remove(call, { ...kept, revision: undefined });
     }

@@ -5,7 +5,14 @@ import type { OutputOf } from "../contract/operations.ts";
 import { type CallContext, type Handlers, KIND } from "../engine/call.ts";
 import { readSession } from "../engine/commit.ts";
 import { jsonBytes, PAGE_BYTES } from "../engine/page-size.ts";
-import { visibilityFor, channelRestricted, eventFilter, requireReadable, showsAll } from "../engine/views.ts";
+import {
+  channelRestricted,
+  eventFilter,
+  journalEvents,
+  requireReadable,
+  showsAll,
+  visibilityFor,
+} from "../engine/views.ts";
 import { refusal } from "../errors.ts";
 import { describeEvent } from "../model/describe.ts";
 import type { SessionRecord } from "../model/session.ts";
@@ -17,8 +24,7 @@ export async function readableRecord(call: CallContext, session: string): Promis
   return record;
 }
 
-export interface EventPage {
-  record: SessionRecord;
+interface EventPage {
   items: Event[];
   /** The last event that was looked at, whether or not the caller may see it. */
   through: number;
@@ -34,10 +40,8 @@ export async function pageOfEvents(
   const lines = limit > 0 ? await call.store.journal(record.id, { ...range, limit }) : [];
   // No lines where the record promised some: the session has just been deleted.
   const through = lines.length > 0 ? after + lines.length : Math.max(after, record.version);
-  return { record, through, items: lines.map(eventOf).filter(eventFilter(record, visibilityFor(call, record))) };
+  return { through, items: lines.map(eventOf).filter(eventFilter(record, visibilityFor(call, record))) };
 }
-
-const nextOf = ({ record, through }: EventPage): number | undefined => (through < record.version ? through : undefined);
 
 export const keyedRecord = (session: string, { key, value, revision }: StateRecord): Omit<StateRecord, "kind"> => ({
   key: key.slice(frameworkKey(session, "").length),
@@ -67,29 +71,21 @@ async function recordsByKey({ store }: CallContext, session: string, keys: strin
 
 export const readHandlers: Handlers<"readEvents" | "getTimeline" | "readRecords"> = {
   async readEvents(call, { session, after, limit }) {
-    const page = await pageOfEvents(call, await readableRecord(call, session), { after, limit, maxBytes: PAGE_BYTES });
-    return { version: page.record.version, items: page.items, next: nextOf(page) };
+    const record = await readableRecord(call, session);
+    const { items, through } = await pageOfEvents(call, record, { after, limit, maxBytes: PAGE_BYTES });
+    return { version: record.version, items, next: through < record.version ? through : undefined };
   },
 
-  // Its lines are short whatever the events hold, so a page is never cut.
+  // A timeline's lines are short, so its pages need no limit in bytes.
   async getTimeline(call, { session, after, limit }) {
     const record = await readableRecord(call, session);
     const end = Math.min(after + limit, record.version);
+    const isVisible = eventFilter(record, visibilityFor(call, record));
     const items: OutputOf<"getTimeline">["items"] = [];
-    for (let through = after; through < end; ) {
-      const page = await pageOfEvents(call, record, { after: through, limit: end - through, maxBytes: PAGE_BYTES });
-      for (const event of page.items) {
-        const { id, seq, at, type } = event;
-        items.push({
-          id,
-          seq,
-          at,
-          type,
-          actor: "actor" in event ? event.actor : undefined,
-          text: describeEvent(event),
-        });
-      }
-      ({ through } = page);
+    for await (const event of journalEvents(call, { id: session, version: end }, after)) {
+      if (!isVisible(event)) continue;
+      const { id, seq, at, type } = event;
+      items.push({ id, seq, at, type, actor: "actor" in event ? event.actor : undefined, text: describeEvent(event) });
     }
     return { items, next: end < record.version ? end : undefined };
   },

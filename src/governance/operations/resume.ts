@@ -3,7 +3,7 @@ import type { CarryonError } from "../../log/errors.ts";
 import { counted } from "../../log/text.ts";
 import type { Parsed } from "../contract/operations.ts";
 import { authorityOf, followUser, operatorAuthority, ownAuthority, takeAuthority } from "../engine/authority.ts";
-import { type CallContext, type Handlers, may } from "../engine/call.ts";
+import { type CallContext, may } from "../engine/call.ts";
 import type { Change } from "../engine/change.ts";
 import { changeSession, readSession } from "../engine/commit.ts";
 import { noteFrom, noteIn, proposeNote, voidConsent } from "../engine/notes.ts";
@@ -147,8 +147,8 @@ function detectVersions(change: Change, input: ResumeInput): StepResult {
   return attention(differences.join("; "));
 }
 
-function recapOf(record: SessionRecord, lens: Visibility, changed: Note[], doubts: string[]): string {
-  const { goal, nextAction, pending } = taskOf(record, lens);
+function recapOf(record: SessionRecord, canShow: Visibility, changed: Note[], doubts: string[]): string {
+  const { goal, nextAction, pending } = taskOf(record, canShow);
   const lines = [
     `Case ${record.id}.`,
     goal && `Goal: ${wordsOf(goal.value)}`,
@@ -186,8 +186,8 @@ function resumeSteps(change: Change, input: ResumeInput, findings: SourceFinding
   note("finished-elsewhere", finisher ? attention(`finished by ${finisher}`) : ok("nobody else has finished it"));
   note("versions", detectVersions(change, input));
 
-  const lens = visibilityOn(change.call, change.record.channel);
-  const changed = allChanged.filter(({ channel }) => lens("fact", channel));
+  const canShow = visibilityOn(change.call, change.record.channel);
+  const changed = allChanged.filter(({ channel }) => canShow("fact", channel));
   const isUnverified = findings.unreachable.length > 0;
   const inDoubt = steps.some(({ result }) => result === "attention") || before.channel !== change.record.channel;
   const doubts = [
@@ -195,7 +195,7 @@ function resumeSteps(change: Change, input: ResumeInput, findings: SourceFinding
     ...(isUnverified ? ["The records could not be checked, so nothing can be done until they are."] : []),
     ...(finisher ? ["This has already been dealt with."] : []),
   ];
-  const recap = inDoubt ? recapOf(change.record, lens, changed, doubts) : undefined;
+  const recap = inDoubt ? recapOf(change.record, canShow, changed, doubts) : undefined;
   note("summary", recap ? ok("a recap was given") : skipped("nothing is in doubt"));
 
   change.transition("resume");
@@ -209,52 +209,43 @@ function resumeSteps(change: Change, input: ResumeInput, findings: SourceFinding
   const outcome = finisher ? "finished-elsewhere" : isUnverified ? "unverified" : "resumed";
   change.remark("resume", { outcome, steps, recap });
   change.count(outcome === "unverified" ? "failedResumes" : "resumes");
-  const isShown = showsAll(
-    visibilityOn(change.call, change.call.caller.authentication?.channel),
-    change.record,
-    "record",
-  );
-  const shown = isShown ? steps : steps.map((step) => ({ ...step, detail: "" }));
+  const callerSees = visibilityOn(change.call, change.call.caller.authentication?.channel);
+  const shown = showsAll(callerSees, change.record, "record") ? steps : steps.map((step) => ({ ...step, detail: "" }));
   return { outcome, steps: shown, changed, recap, execution };
 }
 
-function recordRefusal(change: Change, identity: CarryonError | undefined, fault: CarryonError): void {
-  const failed = { result: "failed", detail: fault.code } as const;
-  const steps: ResumeStep[] = identity
-    ? [{ step: "identity", ...failed }]
-    : [
-        { step: "identity", ...ok("confirmed") },
-        { step: "status", ...failed },
-      ];
+interface FailedStep {
+  step: "identity" | "status";
+  error: CarryonError;
+}
+
+function failedStep(call: CallContext, record: SessionRecord, input: ResumeInput): FailedStep | undefined {
+  // For a session that is no longer live, authenticating again would not help, so its status is the answer.
+  const identity = isLive(record.status) ? identityFault(call, record, input) : undefined;
+  const error = identity ?? statusFault(call, record);
+  return error && { step: identity ? "identity" : "status", error };
+}
+
+function refuseResume(change: Change, { step, error }: FailedStep): void {
+  const passed: ResumeStep[] = step === "status" ? [{ step: "identity", ...ok("confirmed") }] : [];
+  const steps: ResumeStep[] = [...passed, { step, result: "failed", detail: error.code }];
   if (change.record.status !== "closed") change.remark("resume", { outcome: "refused", steps });
   change.count("failedResumes");
-  change.failure = fault;
+  change.failure = error;
 }
 
-/** For a session that is no longer live, authenticating again would not help, so its status is the answer. */
-function faultsOf(
-  call: CallContext,
-  record: SessionRecord,
-  input: ResumeInput,
-): [CarryonError | undefined, CarryonError | undefined] {
-  const identity = isLive(record.status) ? identityFault(call, record, input) : undefined;
-  return [identity, identity ?? statusFault(call, record)];
+export async function resume(call: CallContext, input: ResumeInput): Promise<Resumption> {
+  const { record } = await readSession(call, input.session);
+  // The sources are asked outside the commit, which may be repeated, and only for a resume that can go ahead.
+  const findings = failedStep(call, record, input) ? undefined : await askSources(call, record);
+  const done = await changeSession(call, input.session, (change) => {
+    const failed = failedStep(call, change.record, input);
+    if (failed) return refuseResume(change, failed);
+    change.requireVersion(input.expectedVersion);
+    if (!findings) return undefined;
+    return { ...resumeSteps(change, input, findings), stored: change.stored };
+  });
+  if (!done) return resume(call, input);
+  const { stored, ...resumption } = done;
+  return { ...resumption, session: viewOf(call, stored) };
 }
-
-export const resumeHandlers: Handlers<"resume"> = {
-  async resume(call, input) {
-    const { record } = await readSession(call, input.session);
-    // The sources are asked outside the commit, which may be repeated, and only for a resume that can go ahead.
-    const findings = faultsOf(call, record, input)[1] ? undefined : await askSources(call, record);
-    const done = await changeSession(call, input.session, (change) => {
-      const [identity, fault] = faultsOf(call, change.record, input);
-      if (fault) return recordRefusal(change, identity, fault);
-      change.requireVersion(input.expectedVersion);
-      if (!findings) return undefined;
-      return { ...resumeSteps(change, input, findings), stored: change.stored };
-    });
-    if (!done) return resumeHandlers.resume(call, input);
-    const { stored, ...resumption } = done;
-    return { ...resumption, session: viewOf(call, stored) };
-  },
-};

@@ -1,12 +1,11 @@
-import { eventOf } from "../../log/chain.ts";
 import { headOf, tailOf, textOf } from "../../log/text.ts";
-import type { OutputOf } from "../contract/operations.ts";
-import { type CallContext, type Handlers, KIND } from "../engine/call.ts";
+import type { OutputOf, Parsed } from "../contract/operations.ts";
+import { type CallContext, KIND } from "../engine/call.ts";
 import { pageOfSessions, sessionsMatching } from "../engine/listing.ts";
 import { keyPrefixesFor, updateIndex } from "../engine/search-index.ts";
 import { foldCase, handoffText, lookupsFor, noteText } from "../engine/search-terms.ts";
 import type { StoredState } from "../engine/session-cache.ts";
-import { visibilityFor, eventFilter, isReadable, journalLines, showsAll, viewOf } from "../engine/views.ts";
+import { eventFilter, isReadable, journalEvents, showsAll, viewOf, visibilityFor } from "../engine/views.ts";
 import { invalid } from "../errors.ts";
 import type { SessionRecord } from "../model/session.ts";
 import { wordsOf } from "../model/words.ts";
@@ -20,14 +19,13 @@ interface Passage {
 
 /** What the caller may read of a session. The state comes first, since it is at hand. */
 async function* passagesOf(call: CallContext, record: SessionRecord): AsyncGenerator<Passage> {
-  const lens = visibilityFor(call, record);
+  const canShow = visibilityFor(call, record);
   for (const note of record.notes) {
-    if (note.value !== null && lens(note.kind, note.channel)) yield { text: noteText(note) };
+    if (note.value !== null && canShow(note.kind, note.channel)) yield { text: noteText(note) };
   }
-  if (record.handoff && showsAll(lens, record, "record")) yield { text: handoffText(record.handoff) };
-  const isVisible = eventFilter(record, lens);
-  for await (const line of journalLines(call, record)) {
-    const event = eventOf(line);
+  if (record.handoff && showsAll(canShow, record, "record")) yield { text: handoffText(record.handoff) };
+  const isVisible = eventFilter(record, canShow);
+  for await (const event of journalEvents(call, record)) {
     if ("parts" in event && isVisible(event)) yield { text: textOf(event.parts), event: event.id };
   }
 }
@@ -77,15 +75,14 @@ const wordsIn = (query: string): string[] =>
     .map((word) => word.replace(/^\p{P}+|\p{P}+$/gu, ""))
     .filter(Boolean);
 
-export const searchHandlers: Handlers<"search"> = {
-  async search(call, { query, limit, cursor, ...filter }) {
-    const words = wordsIn(query);
-    const lookups = words.flatMap(lookupsFor);
-    if (lookups.length === 0) throw invalid("query: has no word to look for.", "Give a word, a number or an id.");
-    await updateIndex(call);
-    const sets = await Promise.all(
-      lookups.map(async (lookup) => ({ kind: KIND.word, prefixes: await keyPrefixesFor(call, lookup) })),
-    );
-    return pageOfSessions(sessionsMatching(call, filter, cursor, sets), limit, (stored) => hitFor(call, stored, words));
-  },
-};
+export async function search(call: CallContext, input: Parsed<"search">): Promise<OutputOf<"search">> {
+  const { query, limit, cursor, ...filter } = input;
+  const words = wordsIn(query);
+  const lookups = words.flatMap(lookupsFor);
+  if (lookups.length === 0) throw invalid("query: has no word to look for.", "Give a word, a number or an id.");
+  await updateIndex(call);
+  const sets = await Promise.all(
+    lookups.map(async (lookup) => ({ kind: KIND.word, prefixes: await keyPrefixesFor(call, lookup) })),
+  );
+  return pageOfSessions(sessionsMatching(call, filter, cursor, sets), limit, (stored) => hitFor(call, stored, words));
+}

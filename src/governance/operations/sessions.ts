@@ -1,4 +1,6 @@
+import { ignoring } from "../../log/errors.ts";
 import type { Parsed } from "../contract/operations.ts";
+import type { sessionOperations } from "../contract/sessions.ts";
 import { authorityOf, ownAuthority } from "../engine/authority.ts";
 import { type CallContext, shortHash, type Handlers, KIND, may, newId } from "../engine/call.ts";
 import { Change } from "../engine/change.ts";
@@ -9,7 +11,7 @@ import { find } from "../engine/objects.ts";
 import { sweepDue } from "../engine/sweep.ts";
 import { viewOf } from "../engine/views.ts";
 import { applyClocks, blockSession, closeSession, suspendGrants } from "../engine/closing.ts";
-import { forbidden, hasCode, inStatus, invalid, notFound, refusal, tooMany } from "../errors.ts";
+import { forbidden, inStatus, invalid, notFound, refusal, tooMany } from "../errors.ts";
 import type { Labels } from "../model/identity.ts";
 import { canReach } from "../model/isolation.ts";
 import { canReleaseMemories, isLive } from "../model/lifecycle.ts";
@@ -76,6 +78,22 @@ export function newRecord(call: CallContext, input: Parsed<"createSession">, lab
   };
 }
 
+/** Commits a new session, with the `link` by which a repeat finds it. Undefined if another request set that link first. */
+export async function saveNewSession(
+  change: Change,
+  input: { goal?: string; nextAction?: string },
+  link: { key: string; expectedRevision: number } | undefined,
+): Promise<GovernedSession | undefined> {
+  const { call, record } = change;
+  for (const kind of ["goal", "nextAction"] as const) {
+    if (input[kind]) writeNote(change, noteFrom(change, { kind, value: input[kind] }));
+  }
+  if (link) change.writes.push({ kind: KIND.reference, value: record.id, ...link });
+  const loaded = await commit(change, undefined).catch(ignoring("state_conflict"));
+  if (loaded) call.cache.keep(`${call.store.tenant}/${record.id}`, loaded);
+  return loaded && viewOf(call, loaded.stored);
+}
+
 async function createSession(call: CallContext, input: Parsed<"createSession">): Promise<GovernedSession> {
   const labels = labelsFor(call, input);
   if (input.conversation) await requireConversation(call, input.conversation);
@@ -88,19 +106,8 @@ async function createSession(call: CallContext, input: Parsed<"createSession">):
   const record = newRecord(call, input, labels);
   const change = new Change(call, { record, counts: {}, closingTasks: {} });
   change.remark("opened", record);
-  for (const kind of ["goal", "nextAction"] as const) {
-    if (input[kind]) writeNote(change, noteFrom(change, { kind, value: input[kind] }));
-  }
-  if (key)
-    change.writes.push({ kind: KIND.reference, key, value: record.id, expectedRevision: earlier?.revision ?? 0 });
-  try {
-    const loaded = await commit(change, undefined);
-    call.cache.keep(`${call.store.tenant}/${record.id}`, loaded);
-    return viewOf(call, loaded.stored);
-  } catch (error) {
-    if (key && hasCode(error, "state_conflict")) return createSession(call, input);
-    throw error;
-  }
+  const link = key ? { key, expectedRevision: earlier?.revision ?? 0 } : undefined;
+  return (await saveNewSession(change, input, link)) ?? createSession(call, input);
 }
 
 /** A change that checks the expected version and answers with the session. */
@@ -129,37 +136,24 @@ export function pauseSession(change: Change, reason: string): void {
 }
 
 /** An agent must not end or take back what a person has stopped. */
-export function requireUnheld(change: Change): void {
-  if (!change.record.heldBy || may(change.call, "operate")) return;
+export function requireUnheld(call: CallContext, { heldBy }: SessionRecord): void {
+  if (!heldBy || may(call, "operate")) return;
   throw refusal("session_held", "An operator has paused this session.", "An operator must resume or close it.");
-}
-
-function requireSamePerson(from: SessionRecord, to: SessionRecord): void {
-  const isSame = (["customer", "environment", "user", "group"] as const).every((field) => from[field] === to[field]);
-  if (!isSame || from.id === to.id) throw invalid("The other session must be another one of the same user.");
-  if (!isLive(to.status)) throw inStatus(to.status);
 }
 
 /** Checks that work or a file may go from one session to another. */
 export async function requireSibling(call: CallContext, from: string, to: string): Promise<SessionRecord> {
-  const [source, target] = [await readSession(call, from), await readSession(call, to)];
-  requireSamePerson(source.record, target.record);
-  return target.record;
+  const { record: source } = await readSession(call, from);
+  const { record: target } = await readSession(call, to);
+  const isSame = (["customer", "environment", "user", "group"] as const).every((key) => source[key] === target[key]);
+  if (!isSame || source.id === target.id) throw invalid("The other session must be another one of the same user.");
+  if (!isLive(target.status)) throw inStatus(target.status);
+  return target;
 }
 
-type Names =
-  | "createSession"
-  | "getSession"
-  | "listSessions"
-  | "wait"
-  | "pause"
-  | "block"
-  | "unblock"
-  | "close"
-  | "registerResource"
-  | "getEvidence";
+type SessionOperation = Exclude<keyof typeof sessionOperations, "openSuccessor" | "resume" | "report">;
 
-export const sessionHandlers: Handlers<Names> = {
+export const sessionHandlers: Handlers<SessionOperation> = {
   createSession,
 
   getSession: async (call, { session }) => viewOf(call, await readSession(call, session)),
@@ -203,7 +197,7 @@ export const sessionHandlers: Handlers<Names> = {
       if (status === "blocked" && !may(call, "operate")) {
         throw forbidden("Only an operator can close a blocked session.", "Use a credential with `operate`.");
       }
-      if (status !== "closed") requireUnheld(change);
+      if (status !== "closed") requireUnheld(call, change.record);
       closeSession(change, input);
     });
   },

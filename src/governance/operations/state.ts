@@ -2,7 +2,7 @@ import type { NewEvent } from "../contract/events.ts";
 import { requireOwnFiles } from "../engine/attachments.ts";
 import { type Handlers, may } from "../engine/call.ts";
 import type { Change } from "../engine/change.ts";
-import { changeSession } from "../engine/commit.ts";
+import { asDuplicate, changeOnce, changeSession } from "../engine/commit.ts";
 import { correctNote, noteFrom, noteIn, type Proposal, proposeNote, writeNote } from "../engine/notes.ts";
 import { visibilityFor, eventAt } from "../engine/views.ts";
 import { forbidden, inStatus, invalid, notFound, refusal, wrongState } from "../errors.ts";
@@ -25,9 +25,9 @@ function checkProposal(change: Change, { kind, key, value, source, inferred }: P
 }
 
 function shown({ call, record }: Change, conflict: Conflict): Conflict {
-  const lens = visibilityFor(call, record);
+  const canShow = visibilityFor(call, record);
   const visible = (note: Conflict["current"]): Conflict["current"] =>
-    note && lens(note.kind, note.channel) ? note : undefined;
+    note && canShow(note.kind, note.channel) ? note : undefined;
   return { ...conflict, current: visible(conflict.current), proposed: visible(conflict.proposed) };
 }
 
@@ -60,55 +60,38 @@ const SIGNALS = {
   "isolation-incident": "isolationIncidents",
 } as const;
 
-const asRepeat = <Result>(first: Result): Result => ({ ...first, duplicate: true });
-
 export const stateHandlers: Handlers<"updateState" | "correctState" | "writeSummary" | "reconcile" | "report"> = {
-  updateState: (call, { session, expectedVersion, changes, idempotencyKey: key }) =>
-    changeSession(
-      call,
-      session,
-      (change) => {
-        change.requireLive();
-        const { version } = change.record;
-        if (expectedVersion > version) throw versionConflict(session, expectedVersion, version);
-        const notes = changes.map((proposal) => noteFrom(change, proposal));
-        if (new Set(notes.map((note) => `${note.kind}/${note.key}`)).size < notes.length) {
-          throw invalid("changes: an item appears twice.");
-        }
-        for (const note of notes) checkProposal(change, note);
-        const conflicts = notes.flatMap((note) => proposeNote(change, note, expectedVersion) ?? []);
-        return {
-          version: change.record.version,
-          conflicts: conflicts.map((conflict) => shown(change, conflict)),
-          duplicate: false,
-        };
-      },
-      {
-        once: {
-          operation: `updateState/${call.caller.authentication?.channel}`,
-          key,
-          request: changes,
-          repeat: asRepeat,
-        },
-      },
-    ),
+  updateState(call, { session, expectedVersion, changes, idempotencyKey: key }) {
+    const operation = `updateState/${call.caller.authentication?.channel}`;
+    return changeOnce(call, session, { operation, key, request: changes, repeat: asDuplicate }, (change) => {
+      change.requireLive();
+      const { version } = change.record;
+      if (expectedVersion > version) throw versionConflict(session, expectedVersion, version);
+      const notes = changes.map((proposal) => noteFrom(change, proposal));
+      if (new Set(notes.map((note) => `${note.kind}/${note.key}`)).size < notes.length) {
+        throw invalid("changes: an item appears twice.");
+      }
+      for (const note of notes) checkProposal(change, note);
+      const conflicts = notes.flatMap((note) => proposeNote(change, note, expectedVersion) ?? []);
+      return {
+        version: change.record.version,
+        conflicts: conflicts.map((conflict) => shown(change, conflict)),
+        duplicate: false,
+      };
+    });
+  },
 
   correctState: (call, { session, changes, reason, expectedVersion, idempotencyKey: key }) =>
-    changeSession(
-      call,
-      session,
-      (change) => {
-        const who = call.caller.authentication;
-        if (who ? !who.verified : !may(call, "operate")) {
-          throw forbidden("A correction comes from a verified user or an operator.", "Use updateState instead.");
-        }
-        if (who || change.record.status === "closed") change.requireLive();
-        change.requireVersion(expectedVersion);
-        for (const proposal of changes) correctNote(change, proposal, who?.user ?? change.actor, reason);
-        return { version: change.record.version, conflicts: [], duplicate: false };
-      },
-      { once: { operation: "correctState", key, request: changes, repeat: asRepeat } },
-    ),
+    changeOnce(call, session, { operation: "correctState", key, request: changes, repeat: asDuplicate }, (change) => {
+      const who = call.caller.authentication;
+      if (who ? !who.verified : !may(call, "operate")) {
+        throw forbidden("A correction comes from a verified user or an operator.", "Use updateState instead.");
+      }
+      if (who || change.record.status === "closed") change.requireLive();
+      change.requireVersion(expectedVersion);
+      for (const proposal of changes) correctNote(change, proposal, who?.user ?? change.actor, reason);
+      return { version: change.record.version, conflicts: [], duplicate: false };
+    }),
 
   writeSummary: (call, { session, ...fields }) =>
     changeSession(call, session, (change) => {
@@ -154,22 +137,17 @@ export const stateHandlers: Handlers<"updateState" | "correctState" | "writeSumm
 
   // Bills and verdicts come in after the end, so a closed session takes them too, as counts without an event.
   report: (call, { session, idempotencyKey: key, ...report }) =>
-    changeSession(
-      call,
-      session,
-      async (change) => {
-        const { signal, cost, context } = report;
-        if (signal) change.count(SIGNALS[signal]);
-        if (cost) change.count("costOfCompleted", cost);
-        if (context) {
-          const built = await eventAt(call, session, context.id);
-          if (built?.type !== "state" || built.key !== "context") throw notFound("context");
-          const { items } = built.value as { items: string[] };
-          change.count("contextUnused", items.filter((item) => !context.used.includes(item)).length);
-        }
-        if (change.record.status !== "closed") change.remark("report", report);
-        return { version: change.record.version };
-      },
-      { once: { operation: "report", key, request: report } },
-    ),
+    changeOnce(call, session, { operation: "report", key, request: report }, async (change) => {
+      const { signal, cost, context } = report;
+      if (signal) change.count(SIGNALS[signal]);
+      if (cost) change.count("costOfCompleted", cost);
+      if (context) {
+        const built = await eventAt(call, session, context.id);
+        if (built?.type !== "state" || built.key !== "context") throw notFound("context");
+        const { items } = built.value as { items: string[] };
+        change.count("contextUnused", items.filter((item) => !context.used.includes(item)).length);
+      }
+      if (change.record.status !== "closed") change.remark("report", report);
+      return { version: change.record.version };
+    }),
 };

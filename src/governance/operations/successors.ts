@@ -1,15 +1,15 @@
 import type { Parsed } from "../contract/operations.ts";
-import { type CallContext, shortHash, type Handlers, KIND } from "../engine/call.ts";
+import { type CallContext, shortHash, KIND } from "../engine/call.ts";
 import { Change } from "../engine/change.ts";
-import { commit, ifFound, readSession } from "../engine/commit.ts";
-import { noteFrom, writeNote } from "../engine/notes.ts";
+import { ifFound, readSession } from "../engine/commit.ts";
+import { writeNote } from "../engine/notes.ts";
 import { isReadable, visibilityOn, viewOf } from "../engine/views.ts";
-import { hasCode, inStatus, needsAuthentication, wrongState } from "../errors.ts";
+import { inStatus, needsAuthentication, wrongState } from "../errors.ts";
 import { isLive, isUnderBlock } from "../model/lifecycle.ts";
 import type { GovernedSession, SessionRecord } from "../model/session.ts";
 import type { Note } from "../model/task.ts";
 import { requireConversation } from "./identity.ts";
-import { labelsFor, newRecord, requireUnheld } from "./sessions.ts";
+import { labelsFor, newRecord, requireUnheld, saveNewSession } from "./sessions.ts";
 
 type SuccessorInput = Parsed<"openSuccessor">;
 
@@ -27,9 +27,9 @@ function successorOf(call: CallContext, earlier: SessionRecord, input: Successor
 function carryState(change: Change, earlier: SessionRecord, input: SuccessorInput): void {
   const { call, record } = change;
   if (!isReadable(call, earlier)) return;
-  const lens = visibilityOn(call, record.channel);
+  const canShow = visibilityOn(call, record.channel);
   const passes = (what: Note["kind"] | "summary", from: string): boolean =>
-    call.rules.carryOver.includes(what) && lens(what, from);
+    call.rules.carryOver.includes(what) && canShow(what, from);
   // Work that was completed must not be taken up again.
   const isDone = ({ kind }: Note): boolean =>
     earlier.closing?.outcome === "completed" && (kind === "nextAction" || kind === "pending");
@@ -49,12 +49,11 @@ function carryState(change: Change, earlier: SessionRecord, input: SuccessorInpu
   }
 }
 
-async function openSuccessor(call: CallContext, input: SuccessorInput): Promise<GovernedSession> {
-  const stored = await readSession(call, input.session);
-  const earlier = stored.record;
+export async function openSuccessor(call: CallContext, input: SuccessorInput): Promise<GovernedSession> {
+  const { record: earlier } = await readSession(call, input.session);
   if (isUnderBlock(earlier)) throw inStatus("blocked");
   if (isLive(earlier.status)) throw wrongState(`The session is still ${earlier.status}.`, "Go on in it, or resume it.");
-  if (earlier.status === "expired") requireUnheld(new Change(call, stored));
+  if (earlier.status === "expired") requireUnheld(call, earlier);
   if (earlier.user && !call.caller.authentication) {
     throw needsAuthentication("A successor is opened for the user who has come back.");
   }
@@ -71,16 +70,6 @@ async function openSuccessor(call: CallContext, input: SuccessorInput): Promise<
   const change = new Change(call, { record, counts: {}, closingTasks: {} });
   change.remark("opened", record);
   carryState(change, earlier, input);
-  for (const kind of ["goal", "nextAction"] as const) {
-    if (input[kind]) writeNote(change, noteFrom(change, { kind, value: input[kind] }));
-  }
-  change.writes.push({ kind: KIND.reference, key, value: record.id, expectedRevision: link?.revision ?? 0 });
-  try {
-    return viewOf(call, (await commit(change, undefined)).stored);
-  } catch (error) {
-    if (hasCode(error, "state_conflict")) return openSuccessor(call, input);
-    throw error;
-  }
+  const saved = await saveNewSession(change, input, { key, expectedRevision: link?.revision ?? 0 });
+  return saved ?? openSuccessor(call, input);
 }
-
-export const successorHandlers: Handlers<"openSuccessor"> = { openSuccessor };

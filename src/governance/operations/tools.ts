@@ -8,10 +8,10 @@ import { leased, leaseLost } from "../engine/leases.ts";
 import { visibilityFor, showsAll } from "../engine/views.ts";
 import { inStatus, needsAuthentication, notFound, refusal, wrongState } from "../errors.ts";
 import { anyMatches, crossingRule, matches } from "../model/isolation.ts";
+import { inputText, jsonLength, MAX_VALUE_CHARACTERS } from "../model/json-values.ts";
 import { reauthenticationReason, isLive } from "../model/lifecycle.ts";
 import type { Effect, Grant } from "../model/session.ts";
 import { after } from "../model/time.ts";
-import { inputText, jsonLength, MAX_VALUE_CHARACTERS } from "../model/values.ts";
 
 export type ToolRequest = Parsed<"authorize"> & { action: string };
 
@@ -46,12 +46,12 @@ function needsNewProof({ record, call }: Change, action: string): boolean {
 function authorityFault(change: Change, action: string): CarryonError | undefined {
   const { record, call, now } = change;
   const who = call.caller.authentication;
-  const doubt = who && !who.verified ? "unverified" : reauthenticationReason(record, now);
-  if (doubt === "unverified") return needsAuthentication("The user's address has not been verified.");
-  if (doubt === "authority_expired") {
+  const reason = who && !who.verified ? "unverified" : reauthenticationReason(record, now);
+  if (reason === "unverified") return needsAuthentication("The user's address has not been verified.");
+  if (reason === "authority_expired") {
     return refusal("authority_expired", "The user's authority has expired.", "Authenticate them again, and resume.");
   }
-  if (doubt) return resumeRequired(doubt);
+  if (reason) return resumeRequired(reason);
   if (who && who.channel !== record.channel) return resumeRequired("channel_changed");
   if (!needsNewProof(change, action)) return undefined;
   return needsAuthentication("On this channel, the tenant's rule wants a new authentication for this action.");
@@ -88,7 +88,7 @@ export async function findEffect(change: Change, id: string): Promise<Effect | u
   return (await change.call.store.state(KIND.effect, effectKey(change, id)))?.value as Effect | undefined;
 }
 
-/** The session's record forgets old effects. This one lasts, and commits with it, so a claim is made once. */
+/** The session's record drops old effects, so each also gets a lasting row, which prevents a second claim. */
 export function saveEffect(change: Change, effect: Effect): Effect {
   change.writes.push({ kind: KIND.effect, key: effectKey(change, effect.id), value: effect });
   return change.record.status === "closed" ? effect : change.put("effect", effect);

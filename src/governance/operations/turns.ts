@@ -8,9 +8,9 @@ import type { Parsed, OutputOf } from "../contract/operations.ts";
 import { requireOwnFiles } from "../engine/attachments.ts";
 import type { Handlers } from "../engine/call.ts";
 import type { Change } from "../engine/change.ts";
-import { changeSession } from "../engine/commit.ts";
+import { changeOnce, changeSession } from "../engine/commit.ts";
 import { leased, leaseLost } from "../engine/leases.ts";
-import { readTurnState, type RunningTurn, turnLost, type TurnState, writeTurnState } from "../engine/turn-state.ts";
+import { readTurnState, type RunningTurn, turnLost, type StoredTurns, writeTurnState } from "../engine/turn-state.ts";
 import { addReply, typedSince } from "../engine/typed-meanwhile.ts";
 import { inStatus, invalid, refusal } from "../errors.ts";
 import { callKey, commitOf, isReply, resultId, type TurnCall, turnEventId } from "../model/conversation-order.ts";
@@ -24,7 +24,7 @@ import { findEffect, saveEffect } from "./tools.ts";
 const HOLD = "30s";
 const ANSWERED_KEPT = 50;
 
-function needsReply({ last, calls, openCalls }: ModelContext, { cutReply }: TurnState): boolean {
+function needsReply({ last, calls, openCalls }: ModelContext, { cutReply }: StoredTurns): boolean {
   if (!last || !isReply(last)) return true;
   const isLatest = ({ reply }: TurnCall): boolean => commitOf(reply) === commitOf(last);
   return !openCalls.some(isLatest) && (last.id === cutReply || calls.some(isLatest));
@@ -93,14 +93,18 @@ function countCost(change: Change, { events }: Parsed<"recordTurn">): void {
   if (change.record.status !== "closed") change.remark("report", { cost });
 }
 
-function writeFault(change: Change, { turn, lease }: Parsed<"recordTurn">, state: TurnState): CarryonError | undefined {
+function writeFault(
+  change: Change,
+  { turn, lease }: Parsed<"recordTurn">,
+  state: StoredTurns,
+): CarryonError | undefined {
   if (!isLive(change.record.status)) return inStatus(change.record.status);
   if (state.running?.id !== turn) return turnLost();
   return lease && !leased(change, lease) ? leaseLost() : undefined;
 }
 
 /** The calls that are open once these events are in. */
-function openAfter(before: TurnState["open"], events: Event[], answers: string | undefined): TurnState["open"] {
+function openAfter(before: StoredTurns["open"], events: Event[], answers: string | undefined): StoredTurns["open"] {
   const open = { ...before };
   if (answers) delete open[answers];
   // A reply that ended early comes with results that close its calls.
@@ -113,7 +117,7 @@ function openAfter(before: TurnState["open"], events: Event[], answers: string |
   return open;
 }
 
-function answeredAfter({ open, answered }: TurnState, key: string | undefined): TurnState["answered"] {
+function answeredAfter({ open, answered }: StoredTurns, key: string | undefined): StoredTurns["answered"] {
   const seq = key === undefined ? undefined : open[key];
   return key && seq ? [...answered, { result: resultId(key), reply: seq }].slice(-ANSWERED_KEPT) : answered;
 }
@@ -163,6 +167,6 @@ export const turnHandlers: Handlers<"prepareTurn" | "recordTurn"> = {
       throw invalid("answers: needs exactly one event, a tool's result.");
     }
     const once = { operation: "recordTurn", key: events.length > 0 ? commit : undefined, request: events };
-    return changeSession(call, session, (change) => record(change, input), { once });
+    return changeOnce(call, session, once, (change) => record(change, input));
   },
 };

@@ -4,12 +4,11 @@ import { withRecipient, recipientOf } from "../../client/recipients.ts";
 import { checkCall, OUTCOME_UNKNOWN, resultOf, type ToolResult } from "../../client/tool-calls.ts";
 import type { Tool } from "../../client/tools.ts";
 import { withoutKeys } from "../../formats/providers/common/keys.ts";
-import { messageOf } from "../../log/errors.ts";
+import { hasCode, messageOf } from "../../log/errors.ts";
 import { headOf, textOf } from "../../log/text.ts";
 import type { NewEvent } from "../contract/events.ts";
 import type { Admission, OpenCall } from "../contract/turns.ts";
 import type { Approval, Effect } from "../model/session.ts";
-import { hasCode } from "../errors.ts";
 import { inputText } from "../model/json-values.ts";
 import { EFFECT_RESULT_CHARACTERS } from "../model/values.ts";
 import { wordsOf } from "../model/words.ts";
@@ -30,7 +29,7 @@ interface RunOutcome {
   effect?: string;
 }
 
-interface CallRunnerOptions {
+export interface CallRunnerOptions {
   recorder: TurnRecorder;
   options: TurnOptions;
   models: [BoundModel, ...BoundModel[]];

@@ -1,12 +1,11 @@
 // A turn's writes to the governed session, which is the only place where they are kept.
-import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { aborted } from "../../client/http.ts";
+import { hasCode } from "../../log/errors.ts";
+import { randomHex } from "../../log/ids.ts";
 import { artifactsOf } from "../../log/parts.ts";
 import type { Artifacts, Event, EventBody } from "../../log/types.ts";
-import type { InputOf, OutputOf } from "../contract/operations.ts";
-import { hasCode } from "../errors.ts";
-import type { Methods } from "../methods.ts";
+import type { InputOf, Methods, OutputOf } from "../contract/operations.ts";
 import type { Lease } from "../model/session.ts";
 
 const HEARTBEAT_MS = 10_000;
@@ -17,8 +16,6 @@ export type TurnContext = OutputOf<"prepareTurn">;
 type RecordedStep = Omit<InputOf<"recordTurn">, "session" | "turn" | "commit" | "lease">;
 type TurnSetup = Omit<InputOf<"prepareTurn">, "session" | "turn" | "lease">;
 
-const randomId = (): string => randomBytes(12).toString("hex");
-
 export class TurnRecorder {
   readonly api: Methods;
   /** What names this turn in each call. */
@@ -28,7 +25,7 @@ export class TurnRecorder {
 
   constructor(api: Methods, session: string, lease: Lease | undefined) {
     this.api = api;
-    this.own = { session, turn: randomId(), lease };
+    this.own = { session, turn: randomHex(12), lease };
   }
 
   /** Aborts, with the reason, once the session takes no more from this turn. */
@@ -60,9 +57,9 @@ export class TurnRecorder {
     }
   }
 
-  /** Gives the commit, from which the events' ids derive. A lost answer is asked for again, as a repeat is harmless. */
+  /** Returns the commit's id, from which the events' ids derive. A repeat is harmless, so a transient failure is retried. */
   async record(step: RecordedStep): Promise<string> {
-    const commit = randomId();
+    const commit = randomHex(12);
     for (const delay of [...RETRY_DELAYS_MS, undefined]) {
       try {
         await this.api.recordTurn({ ...this.own, ...step, commit });
@@ -75,11 +72,11 @@ export class TurnRecorder {
     return commit;
   }
 
-  /** All is recorded by now. If this fails, the hold runs out by itself. */
+  /** Releases the session. A failure is ignored: every step is recorded already, and the hold expires by itself. */
   async end(end: "done" | "failed"): Promise<void> {
     if (!this.#heartbeat) return;
     clearInterval(this.#heartbeat);
-    await this.api.recordTurn({ ...this.own, commit: randomId(), end }).catch(() => {});
+    await this.api.recordTurn({ ...this.own, commit: randomHex(12), end }).catch(() => {});
   }
 
   async #beat(): Promise<void> {

@@ -1,5 +1,5 @@
 // One governed turn: the library's loop, on the session's context, with each call admitted and each step recorded.
-import { type AgentLoop, contextWindow, type BoundModel, newAgentLoop, TurnRun } from "../../client/agent-loop.ts";
+import { type AgentLoop, contextWindow, newAgentLoop, TurnRun } from "../../client/agent-loop.ts";
 import { type MessageContent, messageContent } from "../../client/attachments.ts";
 import { aborted } from "../../client/http.ts";
 import { recipientOf } from "../../client/recipients.ts";
@@ -16,10 +16,9 @@ import { CarryonError } from "../../log/errors.ts";
 import { newEventId } from "../../log/ids.ts";
 import type { EventOf, ToolCallPart } from "../../log/types.ts";
 import type { ArchiveStore } from "../../store/archive.ts";
-import type { InputOf } from "../contract/operations.ts";
-import type { Methods } from "../methods.ts";
+import type { InputOf, Methods } from "../contract/operations.ts";
 import { isReply } from "../model/conversation-order.ts";
-import { CallRunner } from "./calls.ts";
+import { CallRunner, type CallRunnerOptions } from "./calls.ts";
 import { TurnLogStore } from "./log-store.ts";
 import { checkedModels } from "./options.ts";
 import { TurnRecorder, type TurnContext } from "./recorder.ts";
@@ -31,15 +30,9 @@ const SHARE_OF_WINDOW = 0.6;
 /** Leaves the library's loop when a call has no result yet. */
 class CallPending extends Error {}
 
-interface GovernedTurn {
-  options: TurnOptions;
-  models: [BoundModel, ...BoundModel[]];
+interface GovernedTurn extends CallRunnerOptions {
   terms: TurnConstraints;
-  recorder: TurnRecorder;
   calls: CallRunner;
-  traces: Traces;
-  signal: AbortSignal;
-  emit: (update: TurnUpdate) => void;
 }
 
 type TurnReply = Omit<TurnResult, "approvals" | "needsResume" | "omitted">;
@@ -100,19 +93,12 @@ async function reply(turn: GovernedTurn, context: TurnContext): Promise<TurnRepl
   } catch (error) {
     if (!(error instanceof CallPending)) throw error;
     const text = joinedText(replies().at(-1)?.parts ?? []);
-    const { models, warnings } = run;
-    return {
-      text,
-      output: undefined,
-      stop: "waiting",
-      provider: models[0].provider,
-      usage: totalUsage(replies()),
-      warnings,
-    };
+    const [{ provider }] = run.models;
+    return { text, output: undefined, stop: "waiting", provider, usage: totalUsage(replies()), warnings: run.warnings };
   }
 }
 
-/** So a turn can be repeated safely, as after a lost answer. */
+/** The result when there is nothing new to answer. It makes a turn safe to repeat, as after a lost response. */
 async function earlierReply(
   { options, terms }: GovernedTurn,
   { lastReply: text, openCalls }: TurnContext,

@@ -10,13 +10,13 @@ import { type ChangedFile, type Changes, MAX_FILES } from "./capture.ts";
 import { applyHunks } from "./hunks.ts";
 import { replaceFiles } from "./replace-files.ts";
 import { entryAt, foldersAbove, ignoredAmong, isFileAt, isSafeLink, isSafePath, obstacleAbove } from "./safe-paths.ts";
-import { type IndexEntry, isSameEntry, joinWithNul, LINK, ScratchIndex, SUBMODULE } from "./scratch-index.ts";
+import { type GitIndexEntry, isSameEntry, joinWithNul, LINK, ScratchIndex, SUBMODULE } from "./scratch-index.ts";
 
 const LFS_POINTER = /^version https:\/\/git-lfs\S+\noid sha256:(\w{64})\n/;
 
-type Entries = Map<string, IndexEntry>;
+type Entries = Map<string, GitIndexEntry>;
 /** What each path should hold. Undefined: it should be gone. */
-type Wanted = Map<string, IndexEntry | undefined>;
+type Wanted = Map<string, GitIndexEntry | undefined>;
 
 /** How a work tree stands to a set of changes. */
 export interface Comparison {

@@ -5,7 +5,7 @@ import { type Git, type GitOptions, splitAtNul } from "../../io/git.ts";
 import { temporaryFolderIn } from "../../io/temporary-files.ts";
 
 /** A file as git knows it: `100644`, `100755` or `120000` for a link, and the id of its content. */
-export interface IndexEntry {
+export interface GitIndexEntry {
   mode: string;
   blob: string;
 }
@@ -13,7 +13,8 @@ export interface IndexEntry {
 export const LINK = "120000";
 export const SUBMODULE = "160000";
 
-export const isSameEntry = (a?: IndexEntry, b?: IndexEntry): boolean => a?.mode === b?.mode && a?.blob === b?.blob;
+export const isSameEntry = (a?: GitIndexEntry, b?: GitIndexEntry): boolean =>
+  a?.mode === b?.mode && a?.blob === b?.blob;
 
 const CONFIG = [
   // A split index would leave its shared part in the user's repository.
@@ -67,20 +68,20 @@ export class ScratchIndex {
   }
 
   /** Makes the index hold a commit's files, or none, and returns them. */
-  readCommit(commit: string | undefined): Map<string, IndexEntry> {
+  readCommit(commit: string | undefined): Map<string, GitIndexEntry> {
     this.run(["read-tree", commit ?? "--empty"]);
     return this.entries();
   }
 
   /** Takes these paths as they are in the work tree, with git's conversion of line endings. Returns all entries. */
-  readWorkTree(present: string[], absent: string[]): Map<string, IndexEntry> {
+  readWorkTree(present: string[], absent: string[]): Map<string, GitIndexEntry> {
     this.run(["update-index", "--force-remove", "-z", "--stdin"], joinWithNul(absent));
     this.run(["update-index", "--add", "--replace", "-z", "--stdin"], joinWithNul(present));
     return this.entries();
   }
 
-  entries(): Map<string, IndexEntry> {
-    const entries = new Map<string, IndexEntry>();
+  entries(): Map<string, GitIndexEntry> {
+    const entries = new Map<string, GitIndexEntry>();
     for (const line of splitAtNul(this.run(["ls-files", "--stage", "-z"]).toString())) {
       const tab = line.indexOf("\t");
       const [mode = "", blob = ""] = line.slice(0, tab).split(" ");
@@ -90,7 +91,7 @@ export class ScratchIndex {
   }
 
   /** An entry that is undefined removes its path. Git passes over a path that it does not allow. */
-  setEntries(entries: [path: string, entry: IndexEntry | undefined][]): void {
+  setEntries(entries: [path: string, entry: GitIndexEntry | undefined][]): void {
     const removed = entries.flatMap(([path, entry]) => (entry ? [] : path));
     const lines = entries.flatMap(([path, entry]) => (entry ? `${entry.mode} ${entry.blob}\t${path}` : []));
     this.run(["update-index", "--force-remove", "-z", "--stdin"], joinWithNul(removed));

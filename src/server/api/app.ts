@@ -33,36 +33,35 @@ interface Environment {
   Bindings: Partial<HttpBindings>;
   Variables: { operation?: string; caller?: Caller; code?: string };
 }
-type Request = Context<Environment>;
-export type App = Hono<Environment>;
+type RequestContext = Context<Environment>;
 
 const honoPath = (path: string): string => path.replace(/\{(\w+)\}/g, ":$1");
 
-const addressOf = ({ env }: Request): string => env?.incoming?.socket.remoteAddress ?? "";
-const bearerOf = ({ req }: Request): string | undefined =>
+const addressOf = ({ env }: RequestContext): string => env?.incoming?.socket.remoteAddress ?? "";
+const bearerOf = ({ req }: RequestContext): string | undefined =>
   /^Bearer +(\S+)$/i.exec(req.header("authorization") ?? "")?.[1];
 
-function credentialOf(context: Request): string {
+function credentialOf(context: RequestContext): string {
   const credential = bearerOf(context);
   if (!credential) throw unauthenticated("The request has no credential.");
   return credential;
 }
 
 /** The governed API as a function from request to response. Pages can be added to it with more routes. */
-export function createApp({ engine, log, closing, metricsToken }: AppOptions): App {
-  const app: App = new Hono();
+export function createApp({ engine, log, closing, metricsToken }: AppOptions): Hono<Environment> {
+  const app = new Hono<Environment>();
   const limits = new TenantLimits();
-  const strangers = new UnauthenticatedLimit(engine.policy.defaults.limits.unauthenticatedPerSecond, () =>
+  const unauthenticatedLimit = new UnauthenticatedLimit(engine.policy.defaults.limits.unauthenticatedPerSecond, () =>
     Date.parse(engine.now()),
   );
   const requests = requestMetrics();
 
-  const identify = async (context: Request): Promise<Caller> =>
+  const identify = async (context: RequestContext): Promise<Caller> =>
     engine.forUser(await engine.callerOf(credentialOf(context)), context.req.header(AUTHENTICATION_HEADER));
 
-  const admit = async (context: Request, operation: string): Promise<Caller> => {
+  const admit = async (context: RequestContext, operation: string): Promise<Caller> => {
     context.set("operation", operation);
-    const holder = await strangers.identify(addressOf(context), bearerOf(context), () =>
+    const holder = await unauthenticatedLimit.identify(addressOf(context), bearerOf(context), () =>
       engine.callerOf(credentialOf(context)),
     );
     context.set("caller", holder);
@@ -96,11 +95,11 @@ export function createApp({ engine, log, closing, metricsToken }: AppOptions): A
     return problemResponse(problem);
   });
   app.notFound((context) => {
-    strangers.count(addressOf(context));
+    unauthenticatedLimit.count(addressOf(context));
     return problemResponse(problemOf(refusal("not_found", "There is no such route.", "See /openapi.json.")));
   });
 
-  const serve = async (context: Request, name: OperationName): Promise<Response> => {
+  const serve = async (context: RequestContext, name: OperationName): Promise<Response> => {
     const caller = await admit(context, name);
     const { req } = context;
     const fields =
@@ -155,7 +154,7 @@ export function createApp({ engine, log, closing, metricsToken }: AppOptions): A
 
   let document: Promise<object> | undefined;
   app.get("/openapi.json", async (context) => {
-    strangers.count(addressOf(context));
+    unauthenticatedLimit.count(addressOf(context));
     document ??= import("./openapi.ts").then(({ openApiDocument }) => openApiDocument());
     return context.json(await document);
   });

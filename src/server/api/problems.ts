@@ -1,5 +1,6 @@
 import { STATUS_CODES } from "node:http";
 import { z } from "zod";
+import { status as sessionStatus } from "../../governance/model/session.ts";
 import { CarryonError } from "../../log/errors.ts";
 
 const CODES_BY_STATUS: Record<number, string[]> = {
@@ -19,13 +20,7 @@ const CODES_BY_STATUS: Record<number, string[]> = {
     "resume_required",
     "limit_exceeded",
     "storage_full",
-    "session_created",
-    "session_active",
-    "session_waiting",
-    "session_paused",
-    "session_expired",
-    "session_closed",
-    "session_blocked",
+    ...sessionStatus.options.map((status) => `session_${status}`),
     "session_held",
   ],
   413: ["too_large"],
@@ -53,17 +48,14 @@ export type Problem = z.infer<typeof problemSchema>;
 
 /** What the store says of its own trouble names hosts and paths, which are not a caller's business. */
 function fitForCaller(error: unknown): [number, Pick<CarryonError, "code" | "message" | "remedy" | "details">] {
-  const status = error instanceof CarryonError ? STATUSES.get(error.code) : undefined;
-  if (status && error instanceof CarryonError) return [status, error];
-  if (error instanceof CarryonError) {
-    const message = "The server's storage failed. A write may or may not have landed.";
-    return [
-      503,
-      { code: "unavailable", message, remedy: "Repeat the call with the same idempotency key.", details: {} },
-    ];
+  if (!(error instanceof CarryonError)) {
+    const remedy = "Ask the operator to look up this request's id in the log.";
+    return [500, { code: "internal", message: "The server failed unexpectedly.", remedy, details: {} }];
   }
-  const remedy = "Ask the operator to look up this request's id in the log.";
-  return [500, { code: "internal", message: "The server failed unexpectedly.", remedy, details: {} }];
+  const status = STATUSES.get(error.code);
+  if (status) return [status, error];
+  const message = "The server's storage failed. A write may or may not have landed.";
+  return [503, { code: "unavailable", message, remedy: "Repeat the call with the same idempotency key.", details: {} }];
 }
 
 export function problemOf(error: unknown): Problem {

@@ -1,22 +1,17 @@
 import { once, setMaxListeners } from "node:events";
 import { createServer } from "node:http";
 import { getRequestListener } from "@hono/node-server";
-import type { Logger } from "pino";
-import type { Engine } from "../../governance/engine.ts";
 import { listen } from "../../io/listen.ts";
-import { createApp } from "./app.ts";
+import { type AppOptions, createApp } from "./app.ts";
 
 /** Shorter than the 30 seconds after which Kubernetes and others kill a process. */
 const GRACE_MS = 25_000;
 /** Longer than a load balancer's usual 60 seconds, so that it never reuses a connection that we are closing. */
 const KEEP_ALIVE_MS = 65_000;
 
-export interface ServerOptions {
-  engine: Engine;
-  log: Logger;
+export interface ServerOptions extends Omit<AppOptions, "closing"> {
   host: string;
   port: number;
-  metricsToken?: string;
   /** Milliseconds between sweeps, or `false` for none. */
   sweepEvery: number | false;
 }

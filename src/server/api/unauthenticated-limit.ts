@@ -1,7 +1,8 @@
 import pLimit from "p-limit";
-import { hasCode, refusal } from "../../governance/errors.ts";
+import { refusal } from "../../governance/errors.ts";
 import type { Caller } from "../../governance/model/identity.ts";
 import { LruMap } from "../../io/lru-map.ts";
+import { hasCode } from "../../log/errors.ts";
 import { sha256 } from "../../log/ids.ts";
 import { TokenBuckets } from "./token-buckets.ts";
 

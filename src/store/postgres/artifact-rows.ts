@@ -6,13 +6,13 @@ import { archiveDamaged } from "../errors.ts";
 import { inParallel } from "../../io/in-parallel.ts";
 import type { Statement } from "./batch.ts";
 import { newObjectKey } from "../bucket.ts";
-import type { Scope } from "./scope.ts";
+import type { PgScope } from "./scope.ts";
 
 const KEEP = "SELECT carryon.keep_artifact($1, $2, $3, $4, $5)";
 const RECORD_SIZE = "UPDATE carryon.artifacts SET object_bytes = $4 WHERE tenant = $1 AND hash = $2 AND object = $3";
 
 /** Deletes the tenant's objects that nothing owns. A row goes after its object, so a crash only delays this. */
-async function sweep({ db, tenant, bucket }: Scope): Promise<void> {
+async function sweep({ db, tenant, bucket }: PgScope): Promise<void> {
   const rows = await db.read(tenant, "SELECT object FROM carryon.loose_objects WHERE tenant = $1 AND due <= now()");
   const keys = rows.map((row) => String(row.object));
   if (keys.length === 0) return;
@@ -29,7 +29,7 @@ const noBucket = (): CarryonError =>
   });
 
 /** After an erasure. Bytes that are still in the bucket must not pass for erased. */
-export async function deleteReleased(scope: Scope): Promise<void> {
+export async function deleteReleased(scope: PgScope): Promise<void> {
   try {
     await sweep(scope);
   } catch (error) {
@@ -43,7 +43,7 @@ export async function deleteReleased(scope: Scope): Promise<void> {
 
 /** Uploads the artifacts if there is a bucket, and gives `commit` the statements that make them the session's. */
 export async function withArtifacts<Result>(
-  scope: Scope,
+  scope: PgScope,
   session: string,
   artifacts: Artifacts | undefined,
   commit: (statements: Statement[]) => Promise<Result>,
@@ -76,14 +76,14 @@ export async function withArtifacts<Result>(
   }
 }
 
-export const releaseArtifacts = ({ tenant }: Scope, session: string, hashes?: string[]): Statement => [
+export const releaseArtifacts = ({ tenant }: PgScope, session: string, hashes?: string[]): Statement => [
   "SELECT carryon.release_artifacts($1, $2, $3)",
   tenant,
   session,
   hashes,
 ];
 
-export async function selectArtifact(scope: Scope, hash: string, session?: string): Promise<Uint8Array | undefined> {
+export async function selectArtifact(scope: PgScope, hash: string, session?: string): Promise<Uint8Array | undefined> {
   const { db, tenant, bucket } = scope;
   const sql = `SELECT data, object FROM carryon.artifacts WHERE tenant = $1 AND hash = $2 AND ($3::text IS NULL
     OR EXISTS (SELECT FROM carryon.artifact_uses WHERE tenant = $1 AND session = $3 AND hash = $2))`;

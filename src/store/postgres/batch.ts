@@ -36,7 +36,7 @@ function decode(text: string | null | undefined, type: number): unknown {
  * Several prepared statements in one round trip. They share one Sync message, so PostgreSQL runs them as one
  * transaction, and skips the rest when one fails. `pg` calls the `handle` methods, as it does for its cursors.
  */
-export class Batch implements Submittable {
+export class StatementBatch implements Submittable {
   /** The rows of each statement. Numbers come as text. */
   readonly results: Promise<Columns[][]>;
   readonly #statements: Statement[];

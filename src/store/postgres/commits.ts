@@ -9,14 +9,14 @@ import type { Commit, Committed } from "../store.ts";
 import { deleteReleased, releaseArtifacts, withArtifacts } from "./artifact-rows.ts";
 import type { Statement } from "./batch.ts";
 import type { Send } from "./database.ts";
-import { insertBlocks } from "./event-rows.ts";
-import { type Reason, Refusal } from "./refusal.ts";
-import type { Scope } from "./scope.ts";
+import { type RefusalReason, WriteRefused } from "./errors.ts";
+import { insertJournalBlocks } from "./event-rows.ts";
+import type { PgScope } from "./scope.ts";
 import { createSession, lockSession } from "./session-rows.ts";
 import { insertKeys, insertOutbox, writeStates } from "./state-rows.ts";
 
 /** The statements of a commit that follows `expected`. The first checks that, and returns the new version and head. */
-function statementsOf(scope: Scope, commit: Commit, expected: number | undefined): Statement[] {
+function statementsOf(scope: PgScope, commit: Commit, expected: number | undefined): Statement[] {
   const version = expected ?? 0;
   const { session, events, idempotencyKey, listing = {} } = commit;
   const lines = events.map((draft, index) => lineOf({ ...draft, seq: version + index + 1 }));
@@ -25,14 +25,14 @@ function statementsOf(scope: Scope, commit: Commit, expected: number | undefined
   const advance = "SELECT * FROM carryon.advance($1, $2, $3, $4, $5, $6, $7, $8)";
   return [
     [advance, scope.tenant, session, expected, lines.map(digestOf), keyHash, ...shown],
-    ...insertBlocks(scope, session, JOURNAL, packLines(lines, version + 1)),
+    ...insertJournalBlocks(scope, session, packLines(lines, version + 1)),
     ...writeStates(scope, commit),
     ...insertKeys(scope, commit),
     ...insertOutbox(scope, commit),
   ];
 }
 
-async function erasureOf(scope: Scope, commit: Commit, version: number, send: Send): Promise<Statement[]> {
+async function erasureOf(scope: PgScope, commit: Commit, version: number, send: Send): Promise<Statement[]> {
   const { tenant } = scope;
   const { session } = commit;
   const select = `SELECT chain, last_seq, count, data FROM carryon.event_blocks
@@ -50,14 +50,14 @@ async function erasureOf(scope: Scope, commit: Commit, version: number, send: Se
 }
 
 /** Returns the rows of `carryon.advance`. */
-async function apply(scope: Scope, commit: Commit, keepArtifacts: Statement[]): Promise<Columns[] | undefined> {
+async function apply(scope: PgScope, commit: Commit, keepArtifacts: Statement[]): Promise<Columns[] | undefined> {
   const { db, tenant } = scope;
   const { session, expectedVersion, erase } = commit;
   const create = createSession(scope, session, commit.create);
   // A line holds its `seq`. Unless that must be looked up, the whole commit is one round trip.
   if ((expectedVersion !== undefined || commit.events.length === 0) && !erase?.length) {
     const statements = [...create, ...statementsOf(scope, commit, expectedVersion), ...keepArtifacts];
-    // Bytes would keep the others of a group waiting.
+    // A commit with artifacts is large, and would delay the others in a shared transaction.
     const written = keepArtifacts.length > 0 ? db.write(tenant, statements) : db.writeShared(tenant, statements);
     return (await written)[create.length];
   }
@@ -73,7 +73,7 @@ async function apply(scope: Scope, commit: Commit, keepArtifacts: Statement[]): 
   });
 }
 
-function answerTo(why: Reason, session: string): Committed {
+function answerTo(why: RefusalReason, session: string): Committed {
   switch (why.reason) {
     case "duplicate":
       return { version: why.version, head: why.head, duplicate: true };
@@ -88,13 +88,13 @@ function answerTo(why: Reason, session: string): Committed {
   }
 }
 
-export async function applyCommit(scope: Scope, commit: Commit): Promise<Committed> {
+export async function applyCommit(scope: PgScope, commit: Commit): Promise<Committed> {
   let committed: Committed;
   try {
     const rows = await withArtifacts(scope, commit.session, commit.artifacts, (keep) => apply(scope, commit, keep));
     committed = { version: Number(rows?.[0]?.new_version), head: String(rows?.[0]?.new_head), duplicate: false };
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
+    if (!(error instanceof WriteRefused)) throw error;
     committed = answerTo(error.why, commit.session);
   }
   if (commit.erase?.length) await deleteReleased(scope);

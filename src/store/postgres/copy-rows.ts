@@ -3,7 +3,7 @@ import type { Artifacts } from "../../log/types.ts";
 import type { Columns } from "../rows.ts";
 import { withArtifacts } from "./artifact-rows.ts";
 import type { Statement, Value } from "./batch.ts";
-import type { Scope } from "./scope.ts";
+import type { PgScope } from "./scope.ts";
 import { lockSession, registerTenant, removeSession } from "./session-rows.ts";
 
 const digestOfRows = (table: string, owner = "session"): string =>
@@ -15,25 +15,25 @@ const TARGET_DIGEST = `encode(sha256(convert_to(concat(${digestOfRows("sessions"
 ), 'UTF8')), 'hex')`;
 
 /** For each session that an earlier run copied, its digest in the source at that time. */
-export async function earlierCopies({ db, tenant }: Scope): Promise<Map<string, string>> {
+export async function earlierCopies({ db, tenant }: PgScope): Promise<Map<string, string>> {
   const rows = await db.read(tenant, "SELECT session, source_digest FROM carryon.copies WHERE tenant = $1");
   return new Map(rows.map((row) => [String(row.session), String(row.source_digest)]));
 }
 
-/** Those that have no session any more too. */
-export const knownTenants = async ({ db, tenant }: Scope): Promise<string[]> =>
+/** Includes tenants that no longer have a session. */
+export const knownTenants = async ({ db, tenant }: PgScope): Promise<string[]> =>
   (await db.read(tenant, "SELECT tenant FROM carryon.tenants WHERE $1::text IS NOT NULL")).map((row) =>
     String(row.tenant),
   );
 
 /** Receivers drop a message whose id they have seen, so new ones must not reuse the source's. */
-export async function reserveOutboxIds({ db, tenant }: Scope, last: number): Promise<void> {
+export async function reserveOutboxIds({ db, tenant }: PgScope, last: number): Promise<void> {
   const sql = "SELECT setval('carryon.outbox_id_seq', $1) WHERE nextval('carryon.outbox_id_seq') < $1";
   await db.write(tenant, [[sql, last]]);
 }
 
 /** Takes back an earlier copy. False if it has been changed here, or deleted here while the source `stillHasIt`. */
-export function withdrawCopy(scope: Scope, id: string, stillHasIt: boolean): Promise<boolean> {
+export function withdrawCopy(scope: PgScope, id: string, stillHasIt: boolean): Promise<boolean> {
   const { db, tenant } = scope;
   const copy = "FROM carryon.copies WHERE tenant = $1 AND session = $2";
   return db.transaction(tenant, async ({ send, commit }) => {
@@ -61,7 +61,7 @@ const UNIQUE_VIOLATION = "23505";
 
 /** Writes a whole session in one transaction. False if its id, or the key of one of its rows, is taken. */
 export async function insertCopy(
-  scope: Scope,
+  scope: PgScope,
   session: string,
   { digest, tables, artifacts }: { digest: string; tables: [string, Columns[]][]; artifacts: Artifacts },
 ): Promise<boolean> {

@@ -4,10 +4,9 @@ import { errorCode } from "../../io/file-errors.ts";
 import { CarryonError } from "../../log/errors.ts";
 import { asObject } from "../../log/json.ts";
 import type { Columns } from "../rows.ts";
-import { Batch, type Statement, type Value } from "./batch.ts";
-import { explain, explainLogin, isCollision, isOutage, isUnprepared } from "./errors.ts";
+import { StatementBatch, type Statement, type Value } from "./batch.ts";
+import { explain, explainLogin, isCollision, isOutage, isUnprepared, WriteRefused, REFUSED } from "./errors.ts";
 import { prepareDatabase } from "./migrations.ts";
-import { REFUSED, Refusal } from "./refusal.ts";
 import { SharedCommits } from "./shared-commits.ts";
 
 /** How long a call waits for a server that is restarting. */
@@ -44,13 +43,13 @@ function describe(url: string): string {
 const ignore = (): void => undefined;
 
 /** A pool of connections on which every statement runs as one tenant, under row-level security. */
-export class Database {
+export class TenantPool {
   readonly #pool: Pool;
   readonly #where: string;
   readonly #running = new Set<Promise<unknown>>();
   readonly #shared = new SharedCommits((tenant, statements) => this.write(tenant, statements));
   #role: string | undefined;
-  /** Until a pooler shows that it does not keep track of them. */
+  /** Turned off once a connection pooler has lost a prepared statement. */
   #reusesStatements = true;
   #closing: Promise<void> | undefined;
 
@@ -59,7 +58,7 @@ export class Database {
     this.#where = where;
   }
 
-  static async open(url: string, connections: number): Promise<Database> {
+  static async open(url: string, connections: number): Promise<TenantPool> {
     const where = describe(url);
     const { default: pg } = await import("pg");
     const settings = {
@@ -71,7 +70,7 @@ export class Database {
     const pool = new pg.Pool({ connectionString: url, fallback_application_name: "carryon", ...settings });
     // A connection that breaks is replaced. Without these listeners it would end the process.
     pool.on("error", ignore).on("connect", (client) => client.on("error", ignore));
-    const database = new Database(pool, where);
+    const database = new TenantPool(pool, where);
     try {
       database.#role = await database.#use((client) => prepareDatabase(client, where));
       return database;
@@ -135,7 +134,7 @@ export class Database {
   }
 
   #send(client: PoolClient, statements: Statement[]): Promise<Columns[][]> {
-    return client.query(new Batch(statements, this.#reusesStatements)).results;
+    return client.query(new StatementBatch(statements, this.#reusesStatements)).results;
   }
 
   #enter(tenant: string, plans = "auto"): Statement {
@@ -174,7 +173,7 @@ export class Database {
         return result;
       } catch (error) {
         client.release(isOutage(error));
-        if (errorCode(error) === REFUSED) throw new Refusal(String(asObject(error).detail));
+        if (errorCode(error) === REFUSED) throw new WriteRefused(String(asObject(error).detail));
         if (isUnprepared(error)) this.#reusesStatements = false;
         // A commit that may have landed is never sent again here: only the caller knows whether that is safe.
         const harmless = isCollision(error) || isUnprepared(error) || (isOutage(error) && !inDoubt);

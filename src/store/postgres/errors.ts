@@ -55,3 +55,24 @@ export function explainLogin(error: unknown, where: string): CarryonError {
     remedy: "Check the user, the password and the TLS settings in the database URL.",
   });
 }
+
+/** The SQLSTATE of `carryon.refuse`. */
+export const REFUSED = "CR001";
+
+/** What the functions in schema.ts pass to `carryon.refuse`. */
+export type RefusalReason =
+  | { reason: "missing" }
+  | { reason: "meanwhile" }
+  | { reason: "duplicate"; version: number; head: string }
+  | { reason: "version"; expected: number; actual: number }
+  | { reason: "state"; kind: string; expected: number; actual: number };
+
+/** A check inside the database undid the transaction. */
+export class WriteRefused extends Error {
+  readonly why: RefusalReason;
+
+  constructor(detail: string) {
+    super("The database refused a write");
+    this.why = JSON.parse(detail) as RefusalReason;
+  }
+}

@@ -3,10 +3,10 @@ import { LOCAL_TENANT, type Store } from "../store.ts";
 import { selectArtifact } from "./artifact-rows.ts";
 import { Bucket, type S3Options } from "../bucket.ts";
 import { applyCommit } from "./commits.ts";
-import { Database } from "./database.ts";
+import { TenantPool } from "./database.ts";
 import { selectJournal } from "./event-rows.ts";
 import { selectGeneration } from "./generation.ts";
-import type { Scope } from "./scope.ts";
+import type { PgScope } from "./scope.ts";
 import { deleteSession, selectSession, selectSessions, selectStoredBytes, selectTenants } from "./session-rows.ts";
 import { claimOutbox, selectState, selectStates, settleOutbox } from "./state-rows.ts";
 
@@ -21,10 +21,10 @@ export interface PostgresOptions {
 
 export interface PostgresStore extends Store {
   /** For `copyStore`, which writes rows exactly as they were. */
-  readonly scope: Scope;
+  readonly scope: PgScope;
 }
 
-function storeOn(scope: Scope): PostgresStore {
+function storeOn(scope: PgScope): PostgresStore {
   return withChecks<PostgresStore>({
     scope,
     tenant: scope.tenant,
@@ -49,5 +49,5 @@ function storeOn(scope: Scope): PostgresStore {
 /** Creates or upgrades the schema `carryon` as needed. Any number of processes may do so at once. */
 export async function openPostgresStore(url: string, options: PostgresOptions = {}): Promise<PostgresStore> {
   const bucket = options.s3 && (await Bucket.open(options.s3));
-  return storeOn({ db: await Database.open(url, options.connections ?? 10), tenant: LOCAL_TENANT, bucket });
+  return storeOn({ db: await TenantPool.open(url, options.connections ?? 10), tenant: LOCAL_TENANT, bucket });
 }

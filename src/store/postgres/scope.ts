@@ -1,9 +1,9 @@
 import type { Bucket } from "../bucket.ts";
-import type { Database } from "./database.ts";
+import type { TenantPool } from "./database.ts";
 
 /** One tenant's rows in one database, and its objects in the bucket. */
-export interface Scope {
-  db: Database;
+export interface PgScope {
+  db: TenantPool;
   tenant: string;
   bucket: Bucket | undefined;
 }

@@ -5,7 +5,7 @@ import type { NewSession, SessionFilter, SessionRecord } from "../store.ts";
 import { deleteReleased, releaseArtifacts } from "./artifact-rows.ts";
 import type { Statement, Value } from "./batch.ts";
 import { SESSION_TABLES } from "./schema.ts";
-import type { Scope } from "./scope.ts";
+import type { PgScope } from "./scope.ts";
 
 const SELECT = `
   SELECT header, family, title, cwd, updated_at, s.version, head, source_version, format, path, fingerprint, altered
@@ -13,7 +13,7 @@ const SELECT = `
   LEFT JOIN carryon.sources f ON f.tenant = s.tenant AND f.session = s.id AND f.version = s.source_version
   WHERE s.tenant = $1`;
 
-export async function selectSession({ db, tenant }: Scope, id: string): Promise<SessionRecord | undefined> {
+export async function selectSession({ db, tenant }: PgScope, id: string): Promise<SessionRecord | undefined> {
   const [row] = await db.read(tenant, `${SELECT} AND id = $2`, id);
   return row && sessionRecordOf(row);
 }
@@ -33,7 +33,7 @@ export class Bindings {
   }
 }
 
-export async function selectSessions({ db, tenant }: Scope, filter: SessionFilter): Promise<SessionRecord[]> {
+export async function selectSessions({ db, tenant }: PgScope, filter: SessionFilter): Promise<SessionRecord[]> {
   const { lineage, family, idPrefix, limit } = filter;
   const bindings = new Bindings();
   const conditions: string[] = [];
@@ -47,12 +47,12 @@ export async function selectSessions({ db, tenant }: Scope, filter: SessionFilte
   return (await db.read(tenant, sql, ...bindings.values)).map(sessionRecordOf);
 }
 
-export async function selectTenants({ db, tenant }: Scope): Promise<string[]> {
+export async function selectTenants({ db, tenant }: PgScope): Promise<string[]> {
   const rows = await db.read(tenant, "SELECT carryon.tenants_in_use($1) AS tenant");
   return rows.map((row) => String(row.tenant));
 }
 
-export async function selectStoredBytes({ db, tenant }: Scope): Promise<number> {
+export async function selectStoredBytes({ db, tenant }: PgScope): Promise<number> {
   const sum = (bytes: string, table: string): string =>
     `(SELECT coalesce(sum(${bytes}), 0) FROM carryon.${table} WHERE tenant = $1)`;
   const sql = `SELECT ${sum("octet_length(data)", "event_blocks")}
@@ -61,13 +61,13 @@ export async function selectStoredBytes({ db, tenant }: Scope): Promise<number> 
   return Number((await db.read(tenant, sql))[0]?.bytes);
 }
 
-export const registerTenant = ({ tenant }: Scope): Statement => [
+export const registerTenant = ({ tenant }: PgScope): Statement => [
   "INSERT INTO carryon.tenants VALUES ($1) ON CONFLICT DO NOTHING",
   tenant,
 ];
 
-/** They leave a session that exists as it is. */
-export function createSession(scope: Scope, id: string, session: NewSession | undefined): Statement[] {
+/** The statements do nothing if the session exists. */
+export function createSession(scope: PgScope, id: string, session: NewSession | undefined): Statement[] {
   if (session?.header.id !== id) return [];
   const { header, family, title, cwd, updatedAt } = session;
   const sql = `
@@ -79,14 +79,14 @@ export function createSession(scope: Scope, id: string, session: NewSession | un
 }
 
 /** Gives no row if there is no such session. */
-export const lockSession = ({ tenant }: Scope, id: string): Statement => [
+export const lockSession = ({ tenant }: PgScope, id: string): Statement => [
   "SELECT version FROM carryon.sessions WHERE tenant = $1 AND id = $2 FOR UPDATE",
   tenant,
   id,
 ];
 
 /** The session must be locked. */
-export const removeSession = (scope: Scope, id: string): Statement[] => [
+export const removeSession = (scope: PgScope, id: string): Statement[] => [
   releaseArtifacts(scope, id),
   ...SESSION_TABLES.map(
     (table): Statement => [`DELETE FROM carryon.${table} WHERE tenant = $1 AND session = $2`, scope.tenant, id],
@@ -94,7 +94,7 @@ export const removeSession = (scope: Scope, id: string): Statement[] => [
   ["DELETE FROM carryon.sessions WHERE tenant = $1 AND id = $2", scope.tenant, id],
 ];
 
-export async function deleteSession(scope: Scope, id: string): Promise<boolean> {
+export async function deleteSession(scope: PgScope, id: string): Promise<boolean> {
   const deleted = await scope.db.transaction(scope.tenant, async ({ send, commit }) => {
     const [locked] = await send([lockSession(scope, id)]);
     if (!locked?.length) return false;

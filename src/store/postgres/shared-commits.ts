@@ -1,4 +1,4 @@
-import { CarryonError } from "../../log/errors.ts";
+import { hasCode } from "../../log/errors.ts";
 import type { Columns } from "../rows.ts";
 import type { Statement } from "./batch.ts";
 
@@ -44,8 +44,8 @@ export class SharedCommits {
         for (const { statements, settle } of group) settle(results.splice(0, statements.length));
         return;
       } catch (error) {
-        // It may have landed. Any other failure undid it, and is most likely one member's.
-        if (error instanceof CarryonError && error.code === "database_unavailable") {
+        // After an outage the group may have landed. Any other failure undid it, so each write is retried alone.
+        if (hasCode(error, "database_unavailable")) {
           for (const { settle } of group) settle(shared);
           return;
         }

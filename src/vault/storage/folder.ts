@@ -1,8 +1,8 @@
-import { open, readdir, readFile, rename, rm, stat } from "node:fs/promises";
+import { readdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { errorCode, fileError } from "../../io/file-errors.ts";
 import { makeFolder, removeQuietly } from "../../io/write-files.ts";
-import { MAX_OBJECT_BYTES, type Storage } from "./storage.ts";
+import { MAX_OBJECT_BYTES, type VaultStorage } from "./storage.ts";
 
 async function unlessMissing<Result>(path: string, read: () => Promise<Result>): Promise<Result | undefined> {
   try {
@@ -18,13 +18,7 @@ async function write(path: string, bytes: Uint8Array): Promise<void> {
   const draft = join(dirname(path), `.${basename(path)}.tmp`);
   try {
     makeFolder(dirname(path));
-    const file = await open(draft, "wx", 0o600);
-    try {
-      await file.writeFile(bytes);
-      await file.sync();
-    } finally {
-      await file.close();
-    }
+    await writeFile(draft, bytes, { flag: "wx", mode: 0o600, flush: true });
     await rename(draft, path);
   } catch (error) {
     removeQuietly(draft);
@@ -37,7 +31,7 @@ async function read(path: string): Promise<Uint8Array> {
   return stats.isFile() && stats.size <= MAX_OBJECT_BYTES ? readFile(path) : new Uint8Array();
 }
 
-export const folderStorage = (root: string): Storage => ({
+export const folderStorage = (root: string): VaultStorage => ({
   isPaged: false,
   list: async (folder) => (await unlessMissing(join(root, folder), () => readdir(join(root, folder)))) ?? [],
   get: (name) => unlessMissing(join(root, name), () => read(join(root, name))),

@@ -6,7 +6,7 @@ import { CarryonError } from "../../log/errors.ts";
 import { folderStorage } from "./folder.ts";
 import { type S3Location, s3Storage } from "./s3.ts";
 import { type SshLocation, sshStorage } from "./ssh.ts";
-import type { ConnectOptions, Storage } from "./storage.ts";
+import type { ConnectOptions, VaultStorage } from "./storage.ts";
 
 /** The URL stays out of the message: it may hold a password, or be a key typed in the wrong place. */
 const badUrl = (fault: string): CarryonError =>
@@ -89,7 +89,7 @@ export function normalizeUrl(typed: string, machine: Machine): string {
   return /^~($|[/\\])/.test(text) ? resolve(machine.home, text.slice(2)) : resolve(machine.cwd, text);
 }
 
-export async function openStorage(url: string, machine: Machine, options: ConnectOptions = {}): Promise<Storage> {
+export async function openStorage(url: string, machine: Machine, options: ConnectOptions = {}): Promise<VaultStorage> {
   if (schemeOf(url) === "s3") return s3Storage(url, s3Location(url), machine, options);
   if (schemeOf(url) === "ssh") return sshStorage(url, sshLocation(url), machine, options);
   return folderStorage(url);

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import type { Machine } from "../../io/machine.ts";
 import { readText } from "../../io/read-files.ts";
 import { Bucket, type S3Options } from "../../store/bucket.ts";
-import { type ConnectOptions, connectSeconds, MAX_OBJECT_BYTES, type Storage, unavailable } from "./storage.ts";
+import { type ConnectOptions, connectSeconds, MAX_OBJECT_BYTES, type VaultStorage, unavailable } from "./storage.ts";
 
 export interface S3Location {
   bucket: string;
@@ -31,7 +31,7 @@ export async function s3Storage(
   { bucket: name, prefix, region = "us-east-1", endpoint = `https://s3.${region}.amazonaws.com` }: S3Location,
   machine: Machine,
   options: ConnectOptions,
-): Promise<Storage> {
+): Promise<VaultStorage> {
   const credentials = credentialsOf(machine);
   if (!credentials) {
     const remedy = "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or put them in ~/.aws/credentials.";

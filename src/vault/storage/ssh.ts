@@ -4,7 +4,7 @@ import pLimit from "p-limit";
 import { errorCode } from "../../io/file-errors.ts";
 import type { Machine } from "../../io/machine.ts";
 import { oneLine } from "../../log/text.ts";
-import { type ConnectOptions, connectSeconds, MAX_OBJECT_BYTES, type Storage, unavailable } from "./storage.ts";
+import { type ConnectOptions, connectSeconds, MAX_OBJECT_BYTES, type VaultStorage, unavailable } from "./storage.ts";
 
 export interface SshLocation {
   /** `host` or `user@host`. */
@@ -103,7 +103,7 @@ export async function sshStorage(
   location: SshLocation,
   machine: Machine,
   options: ConnectOptions,
-): Promise<Storage> {
+): Promise<VaultStorage> {
   const child = startSsh(location, machine, options);
   const ended = reasonForEnd(child);
   const reader = new StreamReader(child.stdout);
@@ -140,7 +140,7 @@ export async function sshStorage(
   while (((await reader.line()) ?? (await fail())) !== READY);
   return {
     isPaged: false,
-    list: async (folder) => (String((await request("list", folder)) ?? "") || undefined)?.split("\n") ?? [],
+    list: async (folder) => (await request("list", folder))?.toString().split("\n").filter(Boolean) ?? [],
     get: (name) => request("get", name),
     put: async (name, bytes) => {
       await request("put", name, bytes);

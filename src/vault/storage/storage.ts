@@ -3,7 +3,7 @@ import { CarryonError } from "../../log/errors.ts";
 export const MAX_OBJECT_BYTES = 2e9;
 
 /** A place that holds files by name. Names are relative, with `/`. Calls may overlap. */
-export interface Storage {
+export interface VaultStorage {
   /** Whether a long listing takes several requests. Only then does `list` use `after`. */
   readonly isPaged: boolean;
   /** The names of a folder's files and folders, without the folder. Empty if it is missing. `""` is the top. */
