@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { connectGovernance } from "../../src/governance/client.ts";
 import { openGovernance } from "../../src/governance/library.ts";
-import { refuses } from "./world.ts";
+import { openCase, refuses, signIn, testClock } from "./world.ts";
 
 const URL = "http://127.0.0.1:7420";
 
@@ -34,4 +34,15 @@ test("forUser says what it takes, and a closed library says that it is closed", 
   await attested;
   await governance.close();
   await refuses(api.listSessions(), "closed");
+});
+
+test("a login that is too old names what it can no longer do, and nothing is erased", async () => {
+  const clock = testClock();
+  await using governance = await openGovernance({ database: ":memory:", now: clock.now, sweepEvery: false });
+  const ana = await signIn(governance.as(), "ana");
+  const session = await openCase(ana);
+  clock.pass("2h");
+  await expect(ana.grant({ session, action: "refund" })).rejects.toThrow("too long ago to give a grant");
+  await expect(ana.erasePerson({ user: "ana" })).rejects.toThrow("too long ago to erase their data");
+  expect(await ana.getSession({ session })).toMatchObject({ id: session });
 });

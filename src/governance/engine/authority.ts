@@ -63,10 +63,10 @@ export function followUser(change: Change): void {
   }
 }
 
-/** A user can give a grant only while their own proof still carries authority. */
-export function requireFreshUser(call: CallContext): void {
+/** A user can give a grant or erase their data only while their own proof still carries authority. */
+export function requireFreshUser(call: CallContext, action: string): void {
   const who = call.caller.authentication;
   if (who && call.now() >= authorityOf(call, who).until) {
-    throw needsAuthentication("The user proved who they are too long ago to give a grant.");
+    throw needsAuthentication(`The user proved who they are too long ago to ${action}.`);
   }
 }

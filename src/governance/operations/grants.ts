@@ -46,7 +46,7 @@ function requireOtherCredential({ actor, call }: Change, { requestedBy }: Approv
 function issueGrant(change: Change, { agent, validFor, ...terms }: GrantTerms): Grant {
   const { record, call, now } = change;
   const { action, object } = terms;
-  requireFreshUser(call);
+  requireFreshUser(call, "give a grant");
   requireAuthorised(change, object);
   for (const grant of record.grants) {
     if (isOpenGrant(grant) && now >= grant.expiresAt) change.grant("expired", { ...grant, status: "expired" });

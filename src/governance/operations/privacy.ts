@@ -185,7 +185,7 @@ export const privacyHandlers: Handlers<"exportPerson" | "correctPerson" | "erase
   },
 
   async erasePerson(call, input) {
-    requireFreshUser(call);
+    requireFreshUser(call, "erase their data");
     const person = await personFrom(call, input);
     // First, so that nothing new can be written in their name meanwhile.
     for (const kept of await objectsOf(call, person, "authentication")) await remove(call, kept);
