@@ -165,6 +165,8 @@ test("init --global changes no repository, follows the user's links and variable
   write(machine, "../.claude.json", `{"primaryApiKey":"ghp_${"a1B2".repeat(9)}"}`);
   mkdirSync(join(home, ".claude"));
   symlinkSync("../dotfiles/claude.json", join(home, ".claude/settings.json"));
+  // Any write creates Carryon's own folder in here, which must be left with no file.
+  mkdirSync(join(home, ".local"));
   const before = [contents({ cwd: home }), entriesOf(home).map(({ name }) => name)];
 
   const { stdout } = carryon(machine, ["init", "--global"]);
