@@ -154,6 +154,22 @@ test.each([
   expect([content.includes("PRIVATE"), content.includes("Shared rule")]).toEqual([false, isShared]);
 });
 
+test("--redact keeps a chat's attached text, and leaves out custom instructions however they start", async () => {
+  const attachments = [{ file_name: "tides.txt", extracted_content: "High at six" }];
+  const claudeAi = { uuid: "chat", chat_messages: [{ uuid: "a", sender: "human", text: "When?", attachments }] };
+  const node = (parent, content) => ({ parent, message: { author: { role: "user" }, content } });
+  const mapping = {
+    a: node(null, { content_type: "user_editable_context", user_profile: "Attached to the PRIVATE office" }),
+    b: node("a", { content_type: "text", parts: ["High at six"] }),
+  };
+  for (const chat of [claudeAi, { id: "chat", current_node: "b", mapping }]) {
+    const file = fileOf("conversations.json", JSON.stringify([chat]));
+    const content = await contentOf(await exportOf(tempMachine(), file, "markdown", { redact: true }));
+    expect(content).toContain("High at six");
+    expect(content).not.toContain("PRIVATE");
+  }
+});
+
 test("a redacted bundle has no sources, and can still be continued", async () => {
   const { machine, moved } = await leakySession();
   const path = await exportOf(machine, moved.id, "bundle", { redact: true });

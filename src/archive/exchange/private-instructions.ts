@@ -134,8 +134,8 @@ function projectPart(text: string, path: string, agent: string): string | undefi
 function userParts({ injected, parts }: EventOf<"message">, agent: string): Part[] {
   // After its first line, a move's note quotes the instruction files that came along.
   if (injected === "arrival") return [textPart(textOf(parts).split("\n", 1).join(""))];
-  // Text that a chat service injects is the user's custom instructions and memory.
-  const isProfile = injected === "context" && isChat(agent) && !textOf(parts).startsWith("Attached");
+  // Text that a chat service injects is the user's custom instructions and memory, or a file that they attached.
+  const isProfile = injected === "context" && isChat(agent) && !textOf(parts).startsWith("[Attached: ");
   if (injected === "boilerplate" || isProfile) return [textPart(LEFT_OUT)];
   return parts.map((part) => (part.type === "text" && WRAPPED_FILES.test(part.text) ? textPart(LEFT_OUT) : part));
 }

@@ -32,7 +32,7 @@ const TAGS = new Map<string, Author>([
 const WARNING = /^Warning: (apply_patch was requested via|The maximum number of unified exec|Your account was flagged)/;
 const PROJECT = /^# AGENTS\.md instructions(?: for ([^\n]+))?\r?\n\s*<INSTRUCTIONS>\r?\n/;
 const IMAGE_LABEL = /^<image(?: name=\[[^\]]*\])?(?: path="(.*)")?>$/;
-const EDITOR_CONTEXT = /^\s*# (Context from my IDE modelSettings|Files mentioned by the user):/;
+const EDITOR_CONTEXT = /^\s*# (Context from my IDE setup|Files mentioned by the user):/;
 const EDITOR_REQUEST = "## My request for Codex:";
 
 export const tagOf = (text: string): string | undefined => /^\s*<([a-z_]+)[ >]/.exec(text)?.[1];

@@ -37,7 +37,7 @@ describe("who said it", () => {
       ),
       user("<user_shell_command>ls</user_shell_command>"),
       user("[Carryon] It came from Pi.", "<b>Fix</b> it"),
-      user("# Context from my IDE modelSettings:\n\n## Active file: a.js\n\n## My request for Codex:\nRename it\n"),
+      user("# Context from my IDE setup:\n\n## Active file: a.js\n\n## My request for Codex:\nRename it\n"),
     ]);
     expect(live).toMatchObject([
       { kind: "system", text: "Be brief." },
