@@ -47,3 +47,15 @@ export function isoTime(value: unknown): string | undefined {
 }
 
 export const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+
+/** Joins small pieces into few, so that each is worth a write. */
+export function* batched(pieces: Iterable<string>): Generator<string> {
+  let batch = "";
+  for (const piece of pieces) {
+    batch += piece;
+    if (batch.length < 256_000) continue;
+    yield batch;
+    batch = "";
+  }
+  if (batch) yield batch;
+}

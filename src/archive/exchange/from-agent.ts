@@ -7,9 +7,7 @@ import { isInside, realPath } from "../../io/paths.ts";
 import { statOf } from "../../io/read-files.ts";
 import { messageOf } from "../../log/errors.ts";
 import type { Workspace } from "../../sessions/workspace.ts";
-import { type ImportItem, incomingOf, known } from "./import-item.ts";
-
-type ImportItems = AsyncGenerator<ImportItem, void, void>;
+import { type ImportItem, type ImportItems, incomingOf, known } from "./import-item.ts";
 
 async function importItemOf(
   { store, machine }: Workspace,
@@ -43,7 +41,6 @@ function possibleRoots(agent: Agent, folder: string, machine: Machine): Set<stri
   return new Set([folder, below, above].flat().filter((root) => statOf(root)?.isDirectory()));
 }
 
-/** A link in the copy, or a path in its settings, could lead to this machine's own sessions. */
 /** The sessions in a copy of an agent's folder, found as the agent would find them. Adds their files to `taken`. */
 export async function* fromAgentFolder(workspace: Workspace, named: string, taken: Set<string>): ImportItems {
   const folder = realpathSync(named);
@@ -52,6 +49,7 @@ export async function* fromAgentFolder(workspace: Workspace, named: string, take
       const machine = { ...workspace.machine, home: folder, cwd: folder, env: {}, agentRoot };
       let sessions: FoundSession[] = [];
       try {
+        // A link in the copy, or a path in its settings, could lead to this machine's own sessions.
         sessions = agent.find(machine).filter(({ path }) => isInside(folder, realPath(path)) && !taken.has(path));
       } catch (error) {
         yield { problem: messageOf(error) };

@@ -9,9 +9,7 @@ import type { Workspace } from "../../sessions/workspace.ts";
 import { fromAgentFile, fromAgentFolder } from "./from-agent.ts";
 import { sessionsInBundle } from "./from-bundle.ts";
 import { chatsIn, checkMembers, isChatExtra, isChatList, looksLikeChats } from "./from-chats.ts";
-import { type ImportItem, incomingOf, known } from "./import-item.ts";
-
-type ImportItems = AsyncGenerator<ImportItem, void, void>;
+import { type ImportItems, incomingOf, known } from "./import-item.ts";
 
 const IMPORTABLE =
   "Carryon imports bundles, agents' session files and folders, ChatGPT and claude.ai exports, and saved API traffic.";

@@ -17,6 +17,8 @@ export interface SessionToImport {
 /** One result of reading a file: a session, a problem with one, or a note that one is blank or known. */
 export type ImportItem = SessionToImport | { problem: string } | { blank: true };
 
+export type ImportItems = AsyncGenerator<ImportItem, void, void>;
+
 /** A session to which this file adds nothing. */
 export const known = ({ row }: IncomingSession): SessionToImport => ({ saves: [{ row, artifacts: new Map() }] });
 

@@ -1,8 +1,7 @@
 import type { HistoryEntry } from "../../context/history.ts";
-import { batched } from "../../formats/documents/common/document.ts";
 import type { Machine } from "../../io/machine.ts";
 import { isConversation } from "../../log/branches.ts";
-import { counted, oneLine } from "../../log/text.ts";
+import { batched, counted, oneLine } from "../../log/text.ts";
 import { contextInLine } from "../../move/context-at.ts";
 import { type LineOfWork, lineOfWork } from "../../move/line-of-work.ts";
 import { titleOfReader } from "../../sessions/readers.ts";

@@ -1,5 +1,4 @@
 import { jsonDocument } from "../../../io/json-lines.ts";
-import { CarryonError } from "../../../log/errors.ts";
 import { asArray, asNumber, asObject, asObjects, asString, isObject, type JsonObject } from "../../../log/json.ts";
 import { append } from "../../../log/lists.ts";
 import type { ReadingBuilder, Summary } from "../../../log/reading.ts";
@@ -11,6 +10,7 @@ import { blockKind, type BlockOwner, blocksOf, contentParts, replyParts } from "
 import { pathOfUri } from "../common/editor.ts";
 import { latestTime } from "../common/file-ends.ts";
 import { firstPrompt } from "../common/first-prompt.ts";
+import { notASession, shellReport, totalUsage } from "../common/reader-parts.ts";
 import { jsonAt } from "../common/settings.ts";
 import { tools } from "./tools.ts";
 
@@ -79,11 +79,8 @@ function readUser(message: Message): void {
 }
 
 function usageOf(usage: JsonObject): Usage | undefined {
-  const cached = asNumber(usage.cacheReadInputTokens) ?? 0;
-  const cacheWrite = asNumber(usage.cacheCreationInputTokens) || undefined;
-  const input = (asNumber(usage.inputTokens) ?? 0) + cached + (cacheWrite ?? 0);
-  const output = asNumber(usage.outputTokens) ?? 0;
-  return input + output > 0 ? { input, output, cached, cacheWrite } : undefined;
+  const { cacheReadInputTokens: cached, cacheCreationInputTokens: cacheWrite } = usage;
+  return totalUsage({ input: usage.inputTokens, output: usage.outputTokens, cached, cacheWrite });
 }
 
 function readReply(message: Message): void {
@@ -104,10 +101,8 @@ function readInfo(message: Message): void {
     const summary = asString(asObject(block.summary).summary);
     if (block.type === "summary" && summary) message.add({ type: "compaction", summary, replaced: [], kept: [] });
     else if (block.type === "manual_bash_invocation") {
-      const output = textOf(outcomeOf(block.toolRun, message)?.parts ?? []) || "(no output)";
-      const parts = [
-        textPart(`The user ran a shell command:\n$ ${asString(asObject(block.args).cmd) ?? ""}\n${output}`),
-      ];
+      const output = textOf(outcomeOf(block.toolRun, message)?.parts ?? []);
+      const parts = [textPart(shellReport(asObject(block.args).cmd, output))];
       // A hidden command is kept from the model.
       message.add({ type: "message", role: "user", parts, injected: block.hidden === true ? "notice" : "context" });
     } else if (typeof block.text === "string") {
@@ -125,12 +120,7 @@ export const lastActivity = ({ path }: FoundSession): string | undefined =>
 export function read({ files: [file] }: Source, reading: ReadingBuilder): Summary {
   const { id, title, created, env, messages } = asObject(jsonDocument(file));
   if (typeof id !== "string") {
-    const message = `${file.path} is not an Amp thread: it has no id.`;
-    throw new CarryonError({
-      code: "unknown_format",
-      message,
-      remedy: "Make one with `amp threads export ID > FILE`.",
-    });
+    throw notASession(file.path, "an Amp thread", "id", "Make one with `amp threads export ID > FILE`.");
   }
   for (const [index, value] of asArray(messages).entries()) {
     const record = asObject(value);

@@ -5,7 +5,8 @@ import { asObject, asString, isObject, type JsonObject } from "../../../log/json
 import type { Summary } from "../../../log/reading.ts";
 import type { FileSample, FoundSession } from "../common/agent.ts";
 import { blocksOf } from "../common/anthropic-blocks.ts";
-import { lastActivityIn, readEnds } from "../common/file-ends.ts";
+import { readEnds } from "../common/file-ends.ts";
+import { lastActivityWhere } from "../common/summary.ts";
 import { OWN_FIELD } from "./layout.ts";
 import { Summarizer } from "./summary.ts";
 import { splitByAuthor } from "./user-text.ts";
@@ -54,5 +55,4 @@ export function isActivity(record: JsonObject): boolean {
   );
 }
 
-export const lastActivity = ({ path }: FoundSession): string | undefined =>
-  lastActivityIn(path, (record) => (isActivity(record) ? [record.timestamp] : []));
+export const lastActivity = lastActivityWhere(isActivity);

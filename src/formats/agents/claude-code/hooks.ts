@@ -4,11 +4,11 @@ import {
   commandHooks,
   type Hooks,
   type Launcher,
-  needsPowerShell,
-  type Setting,
-  mcpServer,
+  mcpSetting,
   type Moment,
   parseCall,
+  type Setting,
+  shellField,
 } from "../common/hooks.ts";
 import { root, stateFile } from "./find.ts";
 import { NAME } from "./layout.ts";
@@ -26,14 +26,8 @@ const MOMENTS: Record<string, Moment> = {
 
 // It runs a hook in sh, on Windows in Git Bash, and without Git Bash in PowerShell, unless `shell` says which.
 const setUp = (launcher: Launcher, hooksFile: string, serversFile: string): Setting[] => [
-  ...commandHooks(
-    hooksFile,
-    NAME,
-    Object.keys(MOMENTS),
-    launcher,
-    needsPowerShell(launcher) ? { shell: "powershell" } : {},
-  ),
-  { kind: "json", path: serversFile, at: ["mcpServers", "carryon"], value: mcpServer(launcher) },
+  ...commandHooks(hooksFile, NAME, Object.keys(MOMENTS), launcher, shellField(launcher)),
+  mcpSetting(launcher, serversFile),
 ];
 
 export const hooks: Hooks = {

@@ -1,11 +1,9 @@
 import { asNumber, asObject, asString, type JsonObject } from "../../../log/json.ts";
 import { isoTime } from "../../../log/text.ts";
 import type { UsageLimit } from "../../../log/types.ts";
-import type { FoundSession } from "../common/agent.ts";
 import { blocksOf } from "../common/anthropic-blocks.ts";
-import { newestIn } from "../common/file-ends.ts";
 import { valueAt } from "../common/settings.ts";
-import { ENDED, endedAt, limitUntil, type TurnState, WORKING } from "../common/turn-state.ts";
+import { ENDED, endedAt, limitUntil, type TurnState, turnStateFrom, WORKING } from "../common/turn-state.ts";
 import { isActivity } from "./find.ts";
 
 /** Older versions say it only in words. The oldest put the reset time after a bar. */
@@ -29,4 +27,4 @@ function stateAfter(record: JsonObject): TurnState | undefined {
   return asObject(record.message).stop_reason === "end_turn" ? ENDED : WORKING;
 }
 
-export const turnState = ({ path }: FoundSession): TurnState | undefined => newestIn(path, stateAfter);
+export const turnState = turnStateFrom(stateAfter);

@@ -2,7 +2,7 @@ import type { Machine } from "../../../io/machine.ts";
 import { asObject, asString, type JsonObject } from "../../../log/json.ts";
 import type { PermissionMode } from "../../../log/reading.ts";
 import type { Permissions } from "../common/permissions.ts";
-import { valueAt } from "../common/settings.ts";
+import { lastSetting } from "../common/settings.ts";
 import { settingsLayers } from "./settings.ts";
 
 /** Its interface calls `default` manual mode. Only `default` is known to older versions too. */
@@ -30,9 +30,7 @@ export function modeAfter(record: JsonObject, before: PermissionMode | undefined
 }
 
 export function permissions(machine: Machine, cwd: string): Permissions {
-  const configured = settingsLayers(machine, cwd)
-    .flatMap((layer) => asString(valueAt(layer, "permissions", "defaultMode")) ?? [])
-    .at(-1);
+  const configured = lastSetting(settingsLayers(machine, cwd), "permissions", "defaultMode");
   const start = (mode: PermissionMode, name: string): Permissions["startModes"][0] => ({
     mode,
     name,

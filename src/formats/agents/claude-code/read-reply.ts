@@ -1,7 +1,8 @@
-import { asNumber, asObject, asString, type JsonObject } from "../../../log/json.ts";
+import { asObject, asString, type JsonObject } from "../../../log/json.ts";
 import { append } from "../../../log/lists.ts";
 import type { EventOf, Part, Usage } from "../../../log/types.ts";
 import { blocksOf, partsOf, replyParts } from "../common/anthropic-blocks.ts";
+import { totalUsage } from "../common/reader-parts.ts";
 import { NAME, OWN_FIELD } from "./layout.ts";
 import { limitIn } from "./limits.ts";
 import { isHostedBlock, readHostedBlock } from "./read-hosted.ts";
@@ -9,12 +10,9 @@ import type { RecordContext } from "./record-context.ts";
 import { tools } from "./tools.ts";
 
 function usageOf(usage: JsonObject): Usage | undefined {
-  const cached = asNumber(usage.cache_read_input_tokens) ?? 0;
-  const cacheWrite = asNumber(usage.cache_creation_input_tokens) || undefined;
-  const cacheWrite1h = asNumber(asObject(usage.cache_creation).ephemeral_1h_input_tokens) || undefined;
-  const input = (asNumber(usage.input_tokens) ?? 0) + (cacheWrite ?? 0) + cached;
-  const output = asNumber(usage.output_tokens) ?? 0;
-  return input + output > 0 ? { input, output, cached, cacheWrite, cacheWrite1h } : undefined;
+  const { cache_read_input_tokens: cached, cache_creation_input_tokens: cacheWrite } = usage;
+  const cacheWrite1h = asObject(usage.cache_creation).ephemeral_1h_input_tokens;
+  return totalUsage({ input: usage.input_tokens, output: usage.output_tokens, cached, cacheWrite, cacheWrite1h });
 }
 
 function providerOf({ record, thread }: RecordContext, replyId: string): string | undefined {

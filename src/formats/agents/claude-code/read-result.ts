@@ -4,15 +4,13 @@ import { textPart } from "../../../log/text.ts";
 import type { ArtifactPart, Part } from "../../../log/types.ts";
 import { partsOf } from "../common/anthropic-blocks.ts";
 import { fileNameOf } from "../common/file-store.ts";
+import { numberIn } from "../common/reader-parts.ts";
 import { OWN_FIELD } from "./layout.ts";
 import type { RecordContext } from "./record-context.ts";
 import { startOfTrailingReminders } from "./user-text.ts";
 
 function exitCodeOf(text: string, isError: boolean, details: JsonObject): number | undefined {
-  if (isError) {
-    const code = /^(?:Error: )?Exit code (\d{1,10})\b/.exec(text)?.[1];
-    return code === undefined ? undefined : Number(code);
-  }
+  if (isError) return numberIn(text, /^(?:Error: )?Exit code (\d{1,10})\b/);
   // Claude Code also calls it a success when a command goes on in the background, or `grep` finds nothing.
   const unsure = details.interrupted || details.backgroundTaskId || details.returnCodeInterpretation;
   return typeof details.stdout === "string" && !unsure ? 0 : undefined;

@@ -3,7 +3,7 @@ import { asNumber, asObject, asObjects, asString } from "../../../log/json.ts";
 import {
   type Hooks,
   type Launcher,
-  mcpServer,
+  mcpSetting,
   parseCall,
   PLUGIN_MOMENTS,
   pluginSource,
@@ -53,7 +53,7 @@ export const hooks: Hooks = {
   // Cline takes MCP servers only from the user's settings.
   userSettings: (launcher, machine) => [
     plugin(launcher, join(clineFolder(machine), "plugins", "carryon.js")),
-    { kind: "json", path: mcpFile(machine), at: ["mcpServers", "carryon"], value: mcpServer(launcher) },
+    mcpSetting(launcher, mcpFile(machine)),
   ],
   parse: (input) => parseCall(input, PLUGIN_MOMENTS),
   transcriptOf: ({ nativeId }, machine) =>

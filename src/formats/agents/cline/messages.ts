@@ -2,16 +2,15 @@
 import { asNumber, asObject, asObjects, asString, type JsonObject } from "../../../log/json.ts";
 import { append } from "../../../log/lists.ts";
 import { textPart } from "../../../log/text.ts";
-import type { EventBody, EventOf, Issuer, Part, SealedPart, Usage } from "../../../log/types.ts";
+import type { EventBody, Issuer, Part, SealedPart, Usage } from "../../../log/types.ts";
 import { type BlockOwner, blocksOf, replyParts } from "../common/anthropic-blocks.ts";
+import { type Injected, userMessage } from "../common/reader-parts.ts";
 import { hostedTools } from "./hosted.ts";
 import { NAME, OURS } from "./layout.ts";
 import { joinBlocks } from "./long-text.ts";
 import { contentOf, outcomeOf } from "./results.ts";
 import { tools } from "./tools.ts";
 import { limitIn } from "./limits.ts";
-
-type Injected = EventOf<"message">["injected"];
 
 /** What the user typed inside Cline's wrapper, and the mode that it names. Undefined if there is no wrapper. */
 export function unwrapPrompt(text: string): { typed: string; mode?: string } | undefined {
@@ -96,7 +95,7 @@ function userEvents(metadata: JsonObject, blocks: JsonObject[], owner: BlockOwne
     else add(block.type === "file" ? "context" : undefined, contentOf(block, owner));
   }
   for (const [injected, parts] of groups) {
-    if (parts.length > 0) events.push({ type: "message", role: "user", parts, injected });
+    if (parts.length > 0) events.push(userMessage(parts, injected));
   }
   return events;
 }

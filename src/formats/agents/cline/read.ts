@@ -1,6 +1,6 @@
 import { jsonDocument } from "../../../io/json-lines.ts";
-import { CarryonError } from "../../../log/errors.ts";
 import { asArray, asNumber, asObject, asObjects, asString, isObject, type JsonObject } from "../../../log/json.ts";
+import { addTo } from "../../../log/lists.ts";
 import type { PermissionMode, ReadingBuilder, Summary } from "../../../log/reading.ts";
 import type { Source, SourceFile } from "../../../log/source.ts";
 import { isoTime, oneLine, textOf, textPart } from "../../../log/text.ts";
@@ -8,6 +8,7 @@ import type { Event, Part } from "../../../log/types.ts";
 import { blocksOf } from "../common/anthropic-blocks.ts";
 import { fileNameOf, sideDocument } from "../common/file-store.ts";
 import { asPermissionMode } from "../common/permissions.ts";
+import { notASession } from "../common/reader-parts.ts";
 import { keptIds, Thread } from "../common/thread.ts";
 import { COMPACTION_SUFFIX, manifestBeside, MESSAGES_SUFFIX, OURS } from "./layout.ts";
 import { eventsOf, summaryIn, unwrapPrompt } from "./messages.ts";
@@ -42,11 +43,7 @@ class SubAgents {
         time: asNumber(first?.ts) ?? 0,
       };
     });
-    for (const agent of all.sort((a, b) => b.time - a.time)) {
-      const alike = this.#waiting.get(agent.task) ?? [];
-      alike.push(agent);
-      this.#waiting.set(agent.task, alike);
-    }
+    for (const agent of all.sort((a, b) => b.time - a.time)) addTo(this.#waiting, agent.task, agent);
   }
 
   startFor(part: Part, thread: Thread): void {
@@ -146,12 +143,8 @@ export function manifestSummary(manifest: JsonObject, nativeId: string, firstId:
 export function read({ files: [file, ...sides] }: Source, reading: ReadingBuilder): Summary {
   const document = asObject(jsonDocument(file));
   if (!Array.isArray(document.messages)) {
-    const message = `${file.path} is not a Cline session: it has no list of messages.`;
-    throw new CarryonError({
-      code: "unknown_format",
-      message,
-      remedy: `Name the session's ID${MESSAGES_SUFFIX} file.`,
-    });
+    const remedy = `Name the session's ID${MESSAGES_SUFFIX} file.`;
+    throw notASession(file.path, "a Cline session", "list of messages", remedy);
   }
   const named = (name: string): JsonObject =>
     sideDocument(

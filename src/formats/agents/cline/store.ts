@@ -6,15 +6,16 @@ import { entriesOf, readRange, statOf } from "../../../io/read-files.ts";
 import type { Database } from "../../../io/sqlite.ts";
 import { removeFolder, writeAll } from "../../../io/write-files.ts";
 import { asNumber, asObject, isObject, type JsonObject, tryParse } from "../../../log/json.ts";
-import { ReadingBuilder, type Summary } from "../../../log/reading.ts";
+import type { Summary } from "../../../log/reading.ts";
 import { memoryFile, type SourceFile } from "../../../log/source.ts";
 import { isoTime } from "../../../log/text.ts";
 import type { FileSample, FoundSession, Target } from "../common/agent.ts";
-import { changing, emptyLog, tablesOf } from "../common/database.ts";
+import { changing, deleteRows, emptyLog, mergeSearchIndex } from "../common/database.ts";
 import { fileStore } from "../common/file-store.ts";
 import { notRestorable } from "../common/restore.ts";
 import { textsAround } from "../common/scan.ts";
 import { jsonAt } from "../common/settings.ts";
+import { summarizeWhole } from "../common/summary.ts";
 import { COMPACTION_SUFFIX, databaseFolder, manifestBeside, MESSAGES_SUFFIX, NAME, root } from "./layout.ts";
 import { manifestSummary, read } from "./read.ts";
 
@@ -38,9 +39,7 @@ export function summarize(found: FoundSession, machine: Machine): Summary | unde
   const firstId = FIRST_MESSAGE_ID.exec(Buffer.concat([...readRange(found.path, 0, 2048)]).toString())?.[1];
   const quick = manifestSummary(jsonAt(manifestBeside(found.path)), found.nativeId, firstId);
   if (firstId && quick.title && quick.createdAt) return quick;
-  const reading = new ReadingBuilder(NAME);
-  const { summary, events } = reading.finish(read(files.open(found, machine), reading));
-  return events.some(({ type }) => type === "message") ? summary : undefined;
+  return summarizeWhole(read, files.open(found, machine));
 }
 
 /** The time of the last message. A quote inside a string is escaped, so only a key can match. */
@@ -108,15 +107,9 @@ const ROWS = [
 ] as const;
 
 /** Whether there were any. */
-function deleteRows(database: Database, nativeId: string): boolean {
-  const tables = tablesOf(database);
-  let count = 0;
-  for (const [table, key] of ROWS.filter(([name]) => tables.has(name))) {
-    count += Number(database.prepare(`DELETE FROM ${table} WHERE ${key} = ?`).run(nativeId).changes);
-  }
-  // A full-text index keeps the words of deleted rows until it is merged.
-  if (count > 0 && tables.has("session_search"))
-    database.exec("INSERT INTO session_search (session_search) VALUES ('optimize')");
+function deleteCopies(database: Database, nativeId: string): boolean {
+  const count = deleteRows(database, ROWS, [nativeId]);
+  if (count > 0) mergeSearchIndex(database, "session_search");
   return count > 0;
 }
 
@@ -124,7 +117,7 @@ export async function remove({ nativeId, path }: FoundSession, machine: Machine)
   const folder = databaseFolder(machine);
   const changed = entriesOf(folder)
     .flatMap(({ name }) => (DATABASES.test(name) ? join(folder, name) : []))
-    .filter((file) => changing(file, (database) => deleteRows(database, nativeId)));
+    .filter((file) => changing(file, (database) => deleteCopies(database, nativeId)));
   changed.forEach(emptyLog);
   return [...removeFolder(dirname(path)), ...changed];
 }

@@ -8,7 +8,7 @@ import { type Database, openDatabase, type Row } from "../../../io/sqlite.ts";
 import { makeFolder } from "../../../io/write-files.ts";
 import { asObject, asString } from "../../../log/json.ts";
 import type { FileSample } from "../common/agent.ts";
-import { columnsOf } from "../common/database.ts";
+import { columnsOf, inserter } from "../common/database.ts";
 import { runProgram } from "../common/run-program.ts";
 import { databaseFolder } from "./settings.ts";
 import { root } from "./store.ts";
@@ -100,13 +100,7 @@ export function listThread(
     cli_version: version,
     history_mode: historyMode,
   };
-  withDatabase(machine, "state", (database) => {
-    const present = columnsOf(database, "threads");
-    const known = Object.entries(row).filter(([column]) => present.has(column));
-    const [columns, slots] = [known.map(([column]) => column).join(", "), known.map(() => "?").join(", ")];
-    const insert = database.prepare(`INSERT INTO threads (${columns}) VALUES (${slots}) ON CONFLICT (id) DO NOTHING`);
-    insert.run(...known.map(([, value]) => value));
-  });
+  withDatabase(machine, "state", (database) => inserter(database, "ON CONFLICT (id) DO NOTHING")("threads", row));
 }
 
 const HISTORY_MODES = ["legacy", "paginated"];

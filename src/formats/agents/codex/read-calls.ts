@@ -10,6 +10,7 @@ import {
 } from "../../../log/json.ts";
 import { textPart } from "../../../log/text.ts";
 import type { Part, SealedPart, ToolCallPart } from "../../../log/types.ts";
+import { numberIn } from "../common/reader-parts.ts";
 import { addReply } from "./read-messages.ts";
 import { partsOf, statedIssuer, wireOf } from "./read-parts.ts";
 import { FORMAT, type RolloutLine } from "./rollout.ts";
@@ -93,19 +94,14 @@ const FAILURE =
 /** The exit code in the lines that Codex puts before a command's output, or in the JSON of its earliest versions. */
 function exitCodeIn(text: string): number | undefined {
   const [status = ""] = text.slice(0, STATUS_LENGTH).split("Output:", 1);
-  const [, code] =
-    /^(?:Process exited with code|Exit code:) (-?\d{1,10})$/m.exec(status) ??
-    (text.startsWith('{"output":') ? /"metadata":\{"exit_code":(-?\d{1,10})/.exec(text.slice(-STATUS_LENGTH)) : null) ??
-    [];
-  return code === undefined ? undefined : Number(code);
+  const stated = numberIn(status, /^(?:Process exited with code|Exit code:) (-?\d{1,10})$/m);
+  if (stated !== undefined || !text.startsWith('{"output":')) return stated;
+  return numberIn(text.slice(-STATUS_LENGTH), /"metadata":\{"exit_code":(-?\d{1,10})/);
 }
 
 /** The worst exit code among the commands whose whole result a script printed. */
 function printedExitCode(parts: Part[]): number | undefined {
-  const codes = parts.flatMap((part) => {
-    const [, code] = (part.type === "text" && PRINTED_RESULT.exec(part.text)) || [];
-    return code === undefined ? [] : Number(code);
-  });
+  const codes = parts.flatMap((part) => (part.type === "text" ? (numberIn(part.text, PRINTED_RESULT) ?? []) : []));
   return codes.find(Boolean) ?? codes[0];
 }
 

@@ -1,5 +1,6 @@
 // `response_item` and `compacted` lines: what the model sees.
 import { asObjects, asString, type JsonObject } from "../../../log/json.ts";
+import { addTo } from "../../../log/lists.ts";
 import { readCall, readImageGeneration, readResult, readWebSearch } from "./read-calls.ts";
 import { readAgentMessage, readMessage, readReasoning, readTools } from "./read-messages.ts";
 import type { RolloutLine } from "./rollout.ts";
@@ -57,11 +58,7 @@ function isSetting({ payload, metadata }: RolloutLine): boolean {
 /** Pairs the items that a compaction repeats with those already read. One that the file has nowhere else is read now. */
 function keptAmong(thread: CodexThread, repeated: RolloutLine[]): ContextItem[] {
   const earlier = new Map<string, ContextItem[]>();
-  for (const contextItem of contextOf(thread)) {
-    const alike = earlier.get(contextItem.mark);
-    if (alike) alike.push(contextItem);
-    else earlier.set(contextItem.mark, [contextItem]);
-  }
+  for (const contextItem of contextOf(thread)) addTo(earlier, contextItem.mark, contextItem);
   // Codex keeps the newest, so of two equal prompts the later one is meant.
   const matches = repeated.toReversed().map(({ payload }) => earlier.get(itemFingerprint(payload))?.pop());
   return repeated.flatMap((line) => {

@@ -6,6 +6,7 @@ import { removeFile, writeAtomically } from "../../../io/write-files.ts";
 import { CarryonError, messageOf } from "../../../log/errors.ts";
 import { asObject, asString, tryParse } from "../../../log/json.ts";
 import type { FoundSession } from "../common/agent.ts";
+import { deleteRows, inTransaction } from "../common/database.ts";
 import { fileStart } from "../common/file-ends.ts";
 import { withDatabase } from "./database.ts";
 import { headerOf } from "./rollout.ts";
@@ -31,28 +32,23 @@ function ownRollouts(threadId: string, home: string): StoredRollout[] {
   });
 }
 
-function deleteRows(database: Database, ids: string[]): void {
+function deleteThreads(database: Database, ids: string[]): void {
   const columns = database
     .prepare(
       `SELECT t.name AS owner, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'
        AND (c.name IN ('thread_id', 'child_thread_id') OR (t.name = 'threads' AND c.name = 'id'))
        ORDER BY t.name = 'threads'`,
     )
-    .all();
-  database.exec("PRAGMA secure_delete = ON; BEGIN IMMEDIATE");
-  for (const { owner, name } of columns) {
-    const statement = database.prepare(
-      `DELETE FROM "${String(owner).replaceAll('"', '""')}" WHERE ${String(name)} = ?`,
-    );
-    for (const id of ids) statement.run(id);
-  }
-  database.exec("COMMIT; PRAGMA wal_checkpoint(TRUNCATE)");
+    .all()
+    .map(({ owner, name }) => [String(owner), String(name)] as const);
+  inTransaction(database, "PRAGMA secure_delete = ON; BEGIN IMMEDIATE", () => deleteRows(database, columns, ids));
+  database.exec("PRAGMA wal_checkpoint(TRUNCATE)");
 }
 
 function deleteFromIndexes(machine: Machine, ids: string[]): string[] {
   try {
     return ["thread_history", "state"].flatMap(
-      (name) => withDatabase(machine, name, (database) => deleteRows(database, ids)) ?? [],
+      (name) => withDatabase(machine, name, (database) => deleteThreads(database, ids)) ?? [],
     );
   } catch (cause) {
     const message = `Codex's index cannot be changed (${messageOf(cause)}). The session's files were not deleted.`;

@@ -4,7 +4,7 @@ import type { Machine } from "../../../io/machine.ts";
 import { asObject, asString, type JsonObject } from "../../../log/json.ts";
 import type { Advice, ModelSettings } from "../common/agent.ts";
 import { SAFE_RULES } from "../common/rules.ts";
-import { asWindow, entryForFolder, foldersInRepository, tomlAt, valueAt } from "../common/settings.ts";
+import { asWindow, entryForFolder, expandHome, foldersInRepository, tomlAt, valueAt } from "../common/settings.ts";
 import { FORMAT } from "./rollout.ts";
 import { root } from "./store.ts";
 import { windowFor } from "./window.ts";
@@ -49,8 +49,8 @@ export function modelSettings(machine: Machine, cwd: string, running?: string): 
 }
 
 export function databaseFolder(machine: Machine): string {
-  const configured = asString(userConfig(machine).sqlite_home)?.replace(/^~(?=$|[\\/])/, () => machine.home);
-  if (configured) return resolve(root(machine), configured);
+  const configured = asString(userConfig(machine).sqlite_home);
+  if (configured) return resolve(root(machine), expandHome(configured, machine));
   return machine.env.CODEX_SQLITE_HOME ? resolve(machine.cwd, machine.env.CODEX_SQLITE_HOME) : root(machine);
 }
 

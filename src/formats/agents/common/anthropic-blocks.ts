@@ -1,8 +1,9 @@
 // Content blocks in the shape of Anthropic's Messages API, which several agents store.
-import { asArray, asObject, asObjects, asString, isObject, type JsonObject } from "../../../log/json.ts";
+import { asArray, asObject, asObjects, asString, asText, isObject, type JsonObject } from "../../../log/json.ts";
 import type { ReadingBuilder } from "../../../log/reading.ts";
 import { textPart } from "../../../log/text.ts";
 import type { ArtifactPart, Issuer, Part, TextPart } from "../../../log/types.ts";
+import { toolCall } from "./reader-parts.ts";
 import type { Tools } from "./tools.ts";
 
 /** The record whose blocks are being read. */
@@ -77,7 +78,5 @@ export function replyParts(block: JsonObject, issuer: Issuer, tools: Tools, owne
     return [{ type: "sealed", kind: "reasoning", data: block.data, issuer }];
   }
   if (block.type !== "tool_use") return contentParts(block, owner);
-  const name = asString(block.name) ?? "";
-  const input = block.input ?? {};
-  return [{ type: "tool-call", id: asString(block.id) ?? "", name, input, actions: tools.actionsOf(name, input) }];
+  return [toolCall(tools, asText(block.id), asText(block.name), block.input ?? {})];
 }

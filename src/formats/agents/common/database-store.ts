@@ -4,6 +4,7 @@ import type { Machine } from "../../../io/machine.ts";
 import type { Database } from "../../../io/sqlite.ts";
 import { CarryonError } from "../../../log/errors.ts";
 import type { Source, SourceFile } from "../../../log/source.ts";
+import { batched } from "../../../log/text.ts";
 import type { FoundSession, SessionStore } from "./agent.ts";
 import { isDatabase, querying } from "./database.ts";
 import type { StoreOf } from "./define.ts";
@@ -18,19 +19,9 @@ export interface DatabaseLayout {
   dump: (database: Database, nativeId: string) => Source["files"] | undefined;
 }
 
-const CHUNK_CHARACTERS = 256 * 1024;
-
 /** A file in memory, of lines that each end in a line feed. */
 export function linesFile(path: string, lines: Iterable<string>, mtimeMs: number): SourceFile {
-  const chunks: Buffer[] = [];
-  let pending = "";
-  for (const line of lines) {
-    pending += line;
-    if (pending.length < CHUNK_CHARACTERS) continue;
-    chunks.push(Buffer.from(pending));
-    pending = "";
-  }
-  chunks.push(Buffer.from(pending));
+  const chunks = Array.from(batched(lines), (text) => Buffer.from(text));
   return { path, size: chunks.reduce((sum, chunk) => sum + chunk.length, 0), mtimeMs, chunks: () => chunks };
 }
 

@@ -13,37 +13,52 @@ export function isDatabase(path: string): boolean {
   return Buffer.concat([...readRange(path, 0, SQLITE_MAGIC.length)]).toString("latin1") === SQLITE_MAGIC;
 }
 
-export const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
+const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
+
+/** The values of a query with one column, as text. */
+export function firstColumn(database: Database, query: string, ...values: string[]): string[] {
+  const rows = database.prepare(query).all(...values);
+  return rows.map((row) => String(Object.values(row)[0]));
+}
 
 export const tablesOf = (database: Database): Set<string> =>
-  new Set(
-    database
-      .prepare("SELECT name FROM sqlite_master WHERE type = 'table'")
-      .all()
-      .map(({ name }) => String(name)),
-  );
+  new Set(firstColumn(database, "SELECT name FROM sqlite_master WHERE type = 'table'"));
 
 export const columnsOf = (database: Database, table: string): Set<string> =>
-  new Set(
-    database
-      .prepare("SELECT name FROM pragma_table_info(?)")
-      .all(table)
-      .map(({ name }) => String(name)),
-  );
+  new Set(firstColumn(database, "SELECT name FROM pragma_table_info(?)", table));
 
 /** Inserts rows, leaving out the columns that this version of the database lacks. */
-export function inserter(database: Database): (table: string, row: Row) => void {
+export function inserter(database: Database, onConflict = ""): (table: string, row: Row) => void {
   const columns = new Map<string, Set<string>>();
   const statements = new Map<string, Statement>();
   return (table, row) => {
     const known = columns.get(table) ?? columnsOf(database, table);
     columns.set(table, known);
     const names = Object.keys(row).filter((name) => known.has(name));
-    const sql = `INSERT INTO ${quoted(table)} (${names.map(quoted).join()}) VALUES (${names.map(() => "?").join()})`;
+    const slots = names.map(() => "?").join();
+    const sql = `INSERT INTO ${quoted(table)} (${names.map(quoted).join()}) VALUES (${slots}) ${onConflict}`;
     const statement = statements.get(sql) ?? database.prepare(sql);
     statements.set(sql, statement);
     statement.run(...names.map((name) => row[name] ?? null));
   };
+}
+
+export type TableColumn = readonly [table: string, column: string];
+
+/** Deletes the rows that have one of these ids in one of these columns, in the tables that exist. Returns how many. */
+export function deleteRows(database: Database, columns: readonly TableColumn[], ids: string[]): number {
+  const tables = tablesOf(database);
+  let count = 0;
+  for (const [table, column] of columns.filter(([name]) => tables.has(name))) {
+    const statement = database.prepare(`DELETE FROM ${quoted(table)} WHERE ${column} = ?`);
+    for (const id of ids) count += Number(statement.run(id).changes);
+  }
+  return count;
+}
+
+/** A full-text index keeps the words of deleted rows until it is merged. */
+export function mergeSearchIndex(database: Database, table: string): void {
+  if (tablesOf(database).has(table)) database.exec(`INSERT INTO ${table} (${table}) VALUES ('optimize')`);
 }
 
 const FAULTS: [pattern: RegExp, code: string, remedy: string][] = [
@@ -64,7 +79,7 @@ export function databaseError(error: unknown, doing: "read" | "write", path: str
 }
 
 // Closing is not enough to end a transaction: on Node 20 a connection lives on until its statements are collected.
-function inTransaction<T>(database: Database, begin: string, work: (database: Database) => T): T {
+export function inTransaction<T>(database: Database, begin: string, work: (database: Database) => T): T {
   database.exec(begin);
   try {
     const result = work(database);

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { writeAll } from "../../../io/write-files.ts";
-import { ReadingBuilder } from "../../../log/reading.ts";
 import type { Agent, SessionStore, Target } from "./agent.ts";
 import { SAFE_RULES } from "./rules.ts";
+import { summarizeWhole } from "./summary.ts";
 import { defineTools } from "./tools.ts";
 
 /** A kind of store, which is told whose it is. */
@@ -25,11 +25,7 @@ export function defineAgent({ store, ...definition }: AgentDefinition): Agent {
     aliases: [],
     tools: defineTools({}),
     // Reads the whole session, which suits one that is a single document.
-    summarize(found, machine) {
-      const builder = new ReadingBuilder(agent.name);
-      const { summary, events } = builder.finish(agent.read(agent.open(found, machine), builder));
-      return events.some(({ type }) => type === "message") ? summary : undefined;
-    },
+    summarize: (found, machine) => summarizeWhole(definition.read, agent.open(found, machine)),
     lastActivity: ({ updatedMs }) => new Date(updatedMs).toISOString(),
     customizations: () => ({
       userInstructions: [],

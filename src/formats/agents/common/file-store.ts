@@ -1,5 +1,5 @@
 // The store of an agent that keeps each session in files of its own: JSON Lines, documents, or a folder of both.
-import { realpathSync } from "node:fs";
+import { lstatSync, realpathSync } from "node:fs";
 import { dirname, join, posix, relative, resolve, sep } from "node:path";
 import { jsonDocument } from "../../../io/json-lines.ts";
 import type { Machine } from "../../../io/machine.ts";
@@ -7,23 +7,28 @@ import { diskFile, entriesOf, filesUnder, statOf } from "../../../io/read-files.
 import { CarryonError } from "../../../log/errors.ts";
 import { asObject, type JsonObject } from "../../../log/json.ts";
 import type { ReadingBuilder } from "../../../log/reading.ts";
-import type { SourceFile } from "../../../log/source.ts";
+import type { Source, SourceFile } from "../../../log/source.ts";
 import type { FoundSession, SessionStore, Storage, Target } from "./agent.ts";
 import type { StoreOf } from "./define.ts";
 import { type RestorePaths, restoreTo, staysInside } from "./restore.ts";
 
-export interface FileLayout {
-  root: (machine: Machine) => string;
+interface SessionPaths {
   /** A session's main file under the root, such as `chats/{id}/events.jsonl`. A `*` matches within one name. */
   sessionFile: string;
-  /** Where `sessionFile` is looked for, if not in the root. */
-  folders?: (machine: Machine) => Iterable<string>;
-  /** For a `sessionFile` with no `{id}`: reads the id from the file. The agent then brings its own `open`. */
-  idIn?: (path: string) => string | undefined;
   /** Its other files, from the main file's folder, such as `../{id}.json`. One that ends in `/**` is a whole folder. */
   sideFiles?: string[];
+}
+
+export interface FileLayout extends SessionPaths {
+  root: (machine: Machine) => string;
+  /** Where `sessionFile` is looked for, if not in the root. */
+  folders?: (machine: Machine) => Iterable<string>;
+  /** For a `sessionFile` with no `{id}`: reads the id from the file. */
+  idIn?: (path: string) => string | undefined;
   /** False for a file that fits `sessionFile` but is no session. */
   isSession?: (path: string) => boolean;
+  /** Further files that only the session's content names, such as spilled output. `path` is its main file's. */
+  namedFiles?: (files: Source["files"], path: string, machine: Machine) => SourceFile[];
   /** By default, files go back only to the paths that this layout describes. */
   restorePaths?: RestorePaths;
 }
@@ -33,6 +38,9 @@ export const storageBySuffix = (path: string): Storage => (path.endsWith(".jsonl
 /** The last part of a path that was written on any platform. */
 export const fileNameOf = (path: string): string =>
   path.slice(Math.max(path.lastIndexOf("/"), path.lastIndexOf("\\")) + 1);
+
+/** Side files are never links: one could lead to any file on the machine. */
+export const isPlainFile = (path: string): boolean => statOf(path) !== undefined && lstatSync(path).isFile();
 
 /** Whether a file really lies below a folder. A link on the way could lead to any file on the machine. */
 export function liesIn(folder: string, path: string): boolean {
@@ -71,7 +79,15 @@ const patternOf = (template: string): string =>
     .replace("{id}", "([^/]+)")
     .replaceAll("{id}", "\\1");
 
-export function fileStore(layout: FileLayout): StoreOf<SessionStore & Pick<Target, "restore">> {
+/** The sessions of one layout. */
+interface LayoutFiles {
+  find: SessionStore["find"];
+  /** Undefined for a path that does not fit the layout. */
+  filesOf(path: string): Source["files"] | undefined;
+  describedPaths: RestorePaths;
+}
+
+function layoutFiles(layout: FileLayout): LayoutFiles {
   const { root, sessionFile, sideFiles = [], isSession = () => true } = layout;
   const names = sessionFile.split("/");
   const pattern = new RegExp(`(?:^|/)${patternOf(sessionFile)}$`);
@@ -111,26 +127,38 @@ export function fileStore(layout: FileLayout): StoreOf<SessionStore & Pick<Targe
 
   const find = (machine: Machine): FoundSession[] =>
     [...(layout.folders?.(machine) ?? [root(machine)])].flatMap((folder) => walk(folder, 0));
+
+  function filesOf(path: string): Source["files"] | undefined {
+    const id = idOf(path);
+    if (id === undefined) return undefined;
+    const store = resolve(path, ...names.map(() => ".."));
+    const upwards = sideFiles.flatMap((side) => /^(\.\.\/)+/.exec(side)?.[0] ?? []).sort();
+    const folder = resolve(dirname(path), upwards.at(-1) ?? ".");
+    const sides = [...new Set(sideFilesOf(path, id))].filter((side) => liesIn(folder, side));
+    return [diskFile(path, store), ...sides.map((side) => diskFile(side, store))];
+  }
+
+  return { find, filesOf, describedPaths };
+}
+
+/** `others` are the places of older or archived sessions. A session is restored to the first layout. */
+export function fileStore(
+  layout: FileLayout,
+  ...others: SessionPaths[]
+): StoreOf<SessionStore & Pick<Target, "restore">> {
+  const { root, namedFiles = () => [] } = layout;
+  const current = layoutFiles(layout);
+  const all = [current, ...others.map((other) => layoutFiles({ ...layout, ...other }))];
   return ({ name, title }) => ({
     root,
-    find,
+    find: (machine) => all.flatMap(({ find }) => find(machine)),
     storageOf: storageBySuffix,
     open(session, machine) {
       const path = resolve(machine.cwd, session.path);
-      const id = idOf(path);
       // A file that lies outside a store, or a copy of one, has no side files.
-      if (id === undefined) return { format: name, files: [diskFile(path, root(machine))] };
-      const store = resolve(path, ...names.map(() => ".."));
-      const folder = resolve(
-        dirname(path),
-        ...sideFiles
-          .flatMap((side) => /^(\.\.\/)+/.exec(side)?.[0] ?? [])
-          .sort()
-          .slice(-1),
-      );
-      const sides = [...new Set(sideFilesOf(path, id))].filter((side) => liesIn(folder, side));
-      return { format: name, files: [diskFile(path, store), ...sides.map((side) => diskFile(side, store))] };
+      const files = all.map((each) => each.filesOf(path)).find(Boolean) ?? [diskFile(path, root(machine))];
+      return { format: name, files: [...files, ...namedFiles(files, path, machine)] };
     },
-    restore: restoreTo(layout.restorePaths ?? describedPaths, { title, root, find }),
+    restore: restoreTo(layout.restorePaths ?? current.describedPaths, { title, root, find: current.find }),
   });
 }

@@ -86,6 +86,10 @@ const programOf = ({ program, batchFile, isGlobal }: Launcher): string => (isGlo
 export const needsPowerShell = (launcher: Launcher): boolean =>
   launcher.platform === "win32" && !/^[\w-]+$/.test(programOf(launcher));
 
+/** For an agent whose hooks can name their shell: the field that does. */
+export const shellField = (launcher: Launcher): JsonObject =>
+  needsPowerShell(launcher) ? { shell: "powershell" } : {};
+
 type WindowsShell = "powershell" | "cmd";
 
 export function commandLine(launcher: Launcher, windowsShell: WindowsShell = "powershell"): string {
@@ -104,12 +108,13 @@ export function commandLine(launcher: Launcher, windowsShell: WindowsShell = "po
 export const hookCommand = (agent: string, launcher: Launcher, windowsShell?: WindowsShell): string =>
   `${commandLine(launcher, windowsShell)} hook ${agent} ; exit 0`;
 
-export function mcpServer({ program, args, env }: Launcher): {
-  command: string;
-  args: string[];
-  env?: Launcher["env"];
-} {
+export function mcpServer({ program, args, env }: Launcher): { command: string; args: string[]; env?: typeof env } {
   return { command: program, args: [...args, "mcp"], ...(Object.keys(env).length > 0 && { env }) };
+}
+
+/** Carryon's entry in a file that lists MCP servers under `mcpServers`. */
+export function mcpSetting(launcher: Launcher, path: string, fields: JsonObject = {}): Setting {
+  return { kind: "json", path, at: ["mcpServers", "carryon"], value: { ...mcpServer(launcher), ...fields } };
 }
 
 /** One entry under `hooks.EVENT` for each event, in the shape that Claude Code, Codex and Gemini CLI share. */

@@ -1,9 +1,10 @@
 import { dirname, join } from "node:path";
 import { parse } from "smol-toml";
 import { parseJsonc } from "../../../io/jsonc.ts";
+import type { Machine } from "../../../io/machine.ts";
 import { pathKey } from "../../../io/paths.ts";
 import { readText, statOf } from "../../../io/read-files.ts";
-import { asNumber, asObject, type JsonObject, tryParse } from "../../../log/json.ts";
+import { asNumber, asObject, asString, type JsonObject, tryParse } from "../../../log/json.ts";
 
 // A file that is missing or broken reads as empty: the agent itself will say what is wrong with it.
 export const jsonAt = (path: string): JsonObject => asObject(tryParse(readText(path) ?? ""));
@@ -22,6 +23,13 @@ export const tomlAt = (path: string): JsonObject => parseToml(readText(path) ?? 
 
 export const valueAt = (settings: unknown, ...keys: string[]): unknown =>
   keys.reduce((value, key) => asObject(value)[key], settings);
+
+/** The string at these keys in the last layer of settings that has one. */
+export const lastSetting = (layers: unknown[], ...keys: string[]): string | undefined =>
+  layers.map((layer) => asString(valueAt(layer, ...keys))).findLast((value) => value !== undefined);
+
+/** A path from settings, in which a leading `~` stands for the home folder. */
+export const expandHome = (path: string, { home }: Machine): string => path.replace(/^~(?=$|[\\/])/, () => home);
 
 /** A folder's entry in a table of folders. On Windows agents key theirs in lower case, with `/`, or after `\\?\`. */
 export function entryForFolder(table: unknown, folder: string): unknown {

@@ -1,15 +1,12 @@
 // An agent shows its model a preview of long output, and spills the whole of it to a file.
-import { lstatSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import type { Machine } from "../../../io/machine.ts";
 import { isSamePath } from "../../../io/paths.ts";
-import { diskFile, statOf } from "../../../io/read-files.ts";
+import { diskFile } from "../../../io/read-files.ts";
 import type { ReadingBuilder } from "../../../log/reading.ts";
-import { bytesOf, type Source, type SourceFile } from "../../../log/source.ts";
+import { bytesOf, type SourceFile } from "../../../log/source.ts";
 import type { ArtifactPart } from "../../../log/types.ts";
-import { fileNameOf } from "./file-store.ts";
-
-const isPlainFile = (path: string): boolean => isAbsolute(path) && !!statOf(path) && lstatSync(path).isFile();
+import { fileNameOf, isPlainFile } from "./file-store.ts";
 
 /** A session can name any path, so only those with a name that the agent makes up, `spillName`, are followed. */
 export function spillsInTemp(named: Iterable<string>, spillName: RegExp, machine: Machine, root: string): SourceFile[] {
@@ -17,7 +14,8 @@ export function spillsInTemp(named: Iterable<string>, spillName: RegExp, machine
   const tempFolders = [machine.env.TMPDIR ?? machine.env.TEMP ?? "", join(machine.home, "tmp")];
   const paths = [...named]
     .filter((path) => spillName.test(fileNameOf(path)))
-    .flatMap((path) => [path, ...tempFolders.map((folder) => join(folder, fileNameOf(path)))].find(isPlainFile) ?? []);
+    .map((path) => [path, ...tempFolders.map((folder) => join(folder, fileNameOf(path)))])
+    .flatMap((places) => places.find((place) => isAbsolute(place) && isPlainFile(place)) ?? []);
   return [...new Set(paths)].map((path) => diskFile(path, root));
 }
 
@@ -32,7 +30,7 @@ export function placeInTemp(path: string, machine: Machine): string {
 /** Turns the path that a result names into its `spilled`, which has no bytes if the file was gone. */
 export type SpilledOutputs = (path: string | undefined) => ArtifactPart | undefined;
 
-export function spilledOutputs({ files: [, ...sides] }: Source, reading: ReadingBuilder): SpilledOutputs {
+export function spilledOutputs(sides: SourceFile[], reading: ReadingBuilder): SpilledOutputs {
   const files = new Map(sides.map((file) => [fileNameOf(file.path), file]));
   return (path) => {
     if (path === undefined) return undefined;

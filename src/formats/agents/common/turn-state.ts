@@ -1,4 +1,6 @@
+import type { JsonObject } from "../../../log/json.ts";
 import type { UsageLimit } from "../../../log/types.ts";
+import { newestIn } from "./file-ends.ts";
 
 /**
  * How a session's last turn stands. An error that the agent is retrying leaves it `working`, and any other error, like
@@ -16,4 +18,9 @@ export const endedAt = (at: string | undefined, limit: UsageLimit | undefined): 
 export function limitUntil(seconds: number | undefined): UsageLimit {
   const time = new Date((seconds ?? NaN) * 1000);
   return time.getTime() > 0 && time.getUTCFullYear() <= 9999 ? { resetsAt: time.toISOString() } : {};
+}
+
+/** The `turnState` of a JSON Lines file. `stateAfter` gives nothing for a record that does not tell. */
+export function turnStateFrom(stateAfter: (record: JsonObject) => TurnState | undefined) {
+  return ({ path }: { path: string }): TurnState | undefined => newestIn(path, stateAfter);
 }

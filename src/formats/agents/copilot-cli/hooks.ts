@@ -6,7 +6,7 @@ import {
   type ContextUse,
   type Hooks,
   type Launcher,
-  mcpServer,
+  mcpSetting,
   type Moment,
   parseCall,
   type Setting,
@@ -38,7 +38,7 @@ function useIn(record: JsonObject): ContextUse | undefined {
 
 const setUp = (launcher: Launcher, hooksFile: string, serversFile: string): Setting[] => [
   ...commandHooks(hooksFile, NAME, Object.keys(MOMENTS), launcher),
-  { kind: "json", path: serversFile, at: ["mcpServers", "carryon"], value: mcpServer(launcher) },
+  mcpSetting(launcher, serversFile),
 ];
 
 export const hooks: Hooks = {

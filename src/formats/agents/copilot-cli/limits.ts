@@ -1,10 +1,8 @@
 import { asObject, type JsonObject } from "../../../log/json.ts";
 import { isoTime } from "../../../log/text.ts";
 import type { UsageLimit } from "../../../log/types.ts";
-import type { FoundSession } from "../common/agent.ts";
-import { newestIn } from "../common/file-ends.ts";
 import { limitInError } from "../common/limit-in-error.ts";
-import { ENDED, endedAt, type TurnState, WORKING } from "../common/turn-state.ts";
+import { ENDED, endedAt, type TurnState, turnStateFrom, WORKING } from "../common/turn-state.ts";
 
 /** GitHub's codes for a plan's allowance, as Copilot CLI's schema of events lists them. */
 const LIMIT_CODES = new Set<unknown>(["quota_exceeded", "session_quota_exceeded", "user_weekly_rate_limited"]);
@@ -23,4 +21,4 @@ function stateAfter(record: JsonObject): TurnState | undefined {
   return type === "assistant.turn_start" || type === "user.message" ? WORKING : undefined;
 }
 
-export const turnState = ({ path }: FoundSession): TurnState | undefined => newestIn(path, stateAfter);
+export const turnState = turnStateFrom(stateAfter);

@@ -1,6 +1,7 @@
 import { asArray, asObject, asObjects, asString, asText, isObject, type JsonObject } from "../../../log/json.ts";
 import { textPart } from "../../../log/text.ts";
-import type { ArtifactPart, EventBody, EventOf, Part } from "../../../log/types.ts";
+import type { ArtifactPart, EventBody } from "../../../log/types.ts";
+import { userMessage } from "../common/reader-parts.ts";
 import { splitParts } from "../common/written-parts.ts";
 import { OURS } from "./format.ts";
 
@@ -9,13 +10,6 @@ const REMINDER = /<(system_reminder|reminder|mode_changed_notice|plan_mode)>[\s\
 
 export const isTyped = ({ source, isAutopilotContinuation }: JsonObject): boolean =>
   (source ?? "user") === "user" && isAutopilotContinuation !== true;
-
-export const userMessage = (parts: Part[], injected?: EventOf<"message">["injected"]): EventBody => ({
-  type: "message",
-  role: "user",
-  parts,
-  injected,
-});
 
 const injectedText = (text: string, kind: "context" | "boilerplate"): EventBody[] =>
   text.trim() ? [userMessage([textPart(text.trim())], kind)] : [];

@@ -5,13 +5,14 @@ import { bytesOf, type Source } from "../../../log/source.ts";
 import { textPart } from "../../../log/text.ts";
 import type { ArtifactPart, Event, EventBody } from "../../../log/types.ts";
 import { fileNameOf } from "../common/file-store.ts";
+import { userMessage } from "../common/reader-parts.ts";
 import { type SpilledOutputs, spilledOutputs } from "../common/spills.ts";
 import { keptIds, Thread } from "../common/thread.ts";
 import { splitParts } from "../common/written-parts.ts";
 import { OURS } from "./format.ts";
 import { ModeTracker } from "./permissions.ts";
 import { replyOf } from "./read-reply.ts";
-import { userEvents, userMessage } from "./read-user.ts";
+import { userEvents } from "./read-user.ts";
 import { spillNamedIn } from "./store.ts";
 import { Summarizer, WORKSPACE_FILE } from "./summary.ts";
 import { limitIn } from "./limits.ts";
@@ -54,7 +55,7 @@ class SessionReader {
   constructor(source: Source, reading: ReadingBuilder) {
     this.#reading = reading;
     this.#main = new CopilotThread(reading);
-    this.#spilled = spilledOutputs(source, reading);
+    this.#spilled = spilledOutputs(source.files.slice(1), reading);
   }
 
   read({ value: record, index }: JsonRecord): void {

@@ -1,13 +1,11 @@
-import { rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { fileError } from "../../../io/file-errors.ts";
 import { jsonRecords } from "../../../io/json-lines.ts";
 import type { Machine } from "../../../io/machine.ts";
 import { diskFile, entriesOf, filesUnder, statOf } from "../../../io/read-files.ts";
-import { writeAtomically } from "../../../io/write-files.ts";
+import { removeFolder, writeAtomically } from "../../../io/write-files.ts";
 import { asArray, asObject } from "../../../log/json.ts";
 import type { FoundSession } from "../common/agent.ts";
-import { changing, columnsOf, emptyLog, quoted, tablesOf } from "../common/database.ts";
+import { changing, columnsOf, deleteRows, emptyLog, mergeSearchIndex, tablesOf } from "../common/database.ts";
 import { jsonAt } from "../common/settings.ts";
 import { root } from "./settings.ts";
 import { SIDE_FILES } from "./store.ts";
@@ -15,14 +13,10 @@ import { SIDE_FILES } from "./store.ts";
 /** Copilot CLI copies prompts and replies into a database, where its model can search them. */
 function deleteFromIndex(path: string, id: string): void {
   changing(path, (database) => {
-    const tables = tablesOf(database);
-    for (const table of tables) {
-      if (!columnsOf(database, table).has("session_id")) continue;
-      database.prepare(`DELETE FROM ${quoted(table)} WHERE session_id = ?`).run(id);
-    }
-    if (tables.has("sessions")) database.prepare("DELETE FROM sessions WHERE id = ?").run(id);
-    // A full-text index keeps the words of deleted rows until it is merged.
-    if (tables.has("search_index")) database.exec("INSERT INTO search_index (search_index) VALUES ('optimize')");
+    const owned = [...tablesOf(database)].filter((table) => columnsOf(database, table).has("session_id"));
+    const columns = owned.map((table) => [table, "session_id"] as const);
+    deleteRows(database, [...columns, ["sessions", "id"]], [id]);
+    mergeSearchIndex(database, "search_index");
   });
   emptyLog(path);
 }
@@ -55,10 +49,6 @@ export function removeCopies({ nativeId, path }: FoundSession, machine: Machine)
   const others = entriesOf(folder)
     .map(({ name }) => join(folder, name))
     .filter((other) => other !== path && !holdsSideFiles(other));
-  try {
-    for (const other of others) rmSync(other, { recursive: true, force: true });
-  } catch (error) {
-    throw fileError(error, "write", folder);
-  }
+  others.forEach(removeFolder);
   return [...changed, ...others];
 }

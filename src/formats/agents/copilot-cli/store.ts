@@ -1,8 +1,6 @@
 import { join } from "node:path";
 import type { Machine } from "../../../io/machine.ts";
-import type { Source } from "../../../log/source.ts";
-import type { SessionStore, Target } from "../common/agent.ts";
-import type { StoreOf } from "../common/define.ts";
+import type { Source, SourceFile } from "../../../log/source.ts";
 import { fileNameOf, fileStore } from "../common/file-store.ts";
 import { type RestorePaths, safePath } from "../common/restore.ts";
 import { textsAround } from "../common/scan.ts";
@@ -23,7 +21,7 @@ export const spillNamedIn = (text: string): string | undefined =>
   )?.[1];
 
 /** Copilot CLI deletes these files when it exits, so only a sync during the session saves them. */
-function spillsOf({ files: [file] }: Source, machine: Machine): Source["files"][number][] {
+function spillsOf([file]: Source["files"], _path: string, machine: Machine): SourceFile[] {
   const named = Array.from(textsAround(file.chunks(), [SPILL_MARK], 600, 100), (text) => {
     const path = /Saved to: ((?:[^"\\]|\\\\)*?\.txt)/.exec(text)?.[1];
     return path?.replaceAll("\\\\", "\\") ?? [];
@@ -44,21 +42,8 @@ const restorePaths: RestorePaths = ([main, ...sides], session) => {
   return [join(session.root, folder, "events.jsonl"), ...sides.map(placeOf)];
 };
 
-export const store: StoreOf<SessionStore & Pick<Target, "restore">> = (agent) => {
-  const folders = fileStore({
-    root,
-    sessionFile: "session-state/{id}/events.jsonl",
-    sideFiles: SIDE_FILES,
-    restorePaths,
-  })(agent);
+export const store = fileStore(
+  { root, sessionFile: "session-state/{id}/events.jsonl", sideFiles: SIDE_FILES, namedFiles: spillsOf, restorePaths },
   // Early versions keep a session in one file.
-  const files = fileStore({ root, sessionFile: "session-state/{id}.jsonl" })(agent);
-  return {
-    ...folders,
-    find: (machine) => [...folders.find(machine), ...files.find(machine)],
-    open(session, machine) {
-      const source = folders.open(session, machine);
-      return { ...source, files: [...source.files, ...spillsOf(source, machine)] };
-    },
-  };
-};
+  { sessionFile: "session-state/{id}.jsonl", sideFiles: [] },
+);

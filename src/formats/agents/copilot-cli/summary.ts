@@ -4,7 +4,8 @@ import { asObject, asString, asText, isObject, type JsonObject, tryParse } from 
 import type { Summary } from "../../../log/reading.ts";
 import { isoTime, oneLine } from "../../../log/text.ts";
 import type { FileSample, FoundSession } from "../common/agent.ts";
-import { lastActivityIn, readEnds } from "../common/file-ends.ts";
+import { readEnds } from "../common/file-ends.ts";
+import { lastActivityWhere, PromptSummarizer } from "../common/summary.ts";
 import { isTyped } from "./read-user.ts";
 
 export const WORKSPACE_FILE = "workspace.yaml";
@@ -20,17 +21,10 @@ function workspaceValue(yaml: string, key: string): string {
   return value.startsWith("'") ? value.replace(/^'|'$/g, "").replaceAll("''", "'") : value.replace(/^(null|~)$/, "");
 }
 
-/** Folds events into a summary, so that a whole reading and a look at a file's ends agree. */
-export class Summarizer {
-  hasConversation = false;
+export class Summarizer extends PromptSummarizer {
   #start: JsonObject | undefined;
   #cwd: string | undefined;
   #firstMessageId: string | undefined;
-  #prompt = "";
-
-  get hasPrompt(): boolean {
-    return this.#prompt !== "";
-  }
 
   see({ type, id, agentId, data }: JsonObject): void {
     if (agentId !== undefined || !isObject(data)) return;
@@ -40,7 +34,7 @@ export class Summarizer {
     this.hasConversation = true;
     // A fork starts with copies of its parent's events, under their ids.
     this.#firstMessageId ??= asString(id);
-    if (type === "user.message" && isTyped(data)) this.#prompt ||= oneLine(asText(data.content));
+    if (type === "user.message" && isTyped(data)) this.prompt ||= oneLine(asText(data.content));
   }
 
   summary(fallbackId: string, workspace = ""): Summary {
@@ -48,7 +42,7 @@ export class Summarizer {
     return {
       nativeId: asString(this.#start?.sessionId) || fallbackId,
       familyKey: this.#firstMessageId,
-      title: oneLine(name) || this.#prompt || undefined,
+      title: oneLine(name) || this.prompt || undefined,
       cwd: this.#cwd || workspaceValue(workspace, "cwd") || undefined,
       createdAt: isoTime(this.#start?.startTime),
       version: asString(this.#start?.copilotVersion),
@@ -62,8 +56,7 @@ export function summarize({ path, nativeId }: FoundSession): Summary | undefined
   return summarizer.summary(nativeId, readText(join(dirname(path), WORKSPACE_FILE)));
 }
 
-export const lastActivity = ({ path }: FoundSession): string | undefined =>
-  lastActivityIn(path, ({ type, timestamp }) => (ACTIVITY.has(type) ? [timestamp] : []));
+export const lastActivity = lastActivityWhere(({ type }) => ACTIVITY.has(type));
 
 export const recognizes = ({ records }: FileSample): boolean =>
   records.some(({ type, data }) => isObject(data) && (type === "session.start" || ACTIVITY.has(type)));

@@ -1,10 +1,10 @@
 // Cursor's editor and CLI. Its stores are undocumented and nothing runs without its vendor's server, so none is written.
 import { asObject } from "../../../log/json.ts";
-import { ReadingBuilder } from "../../../log/reading.ts";
 import { isoTime } from "../../../log/text.ts";
 import type { Agent, FileSample } from "../common/agent.ts";
 import { isDatabase, SQLITE_MAGIC } from "../common/database.ts";
 import { defineAgent } from "../common/define.ts";
+import { summarizeWhole } from "../common/summary.ts";
 import { cliDetails } from "./cli-store.ts";
 import { CLI_DUMP, EDITOR_DUMP, NAME } from "./dump.ts";
 import { read } from "./read.ts";
@@ -35,9 +35,7 @@ export const cursor: Agent = defineAgent({
     const source = isDatabase(found.path)
       ? openDatabaseSession(found.path, found.nativeId, true)
       : cursor.open(found, machine);
-    const builder = new ReadingBuilder(NAME);
-    const { summary, events } = builder.finish(read(source, builder));
-    return events.some(({ type }) => type === "message") ? summary : undefined;
+    return summarizeWhole(read, source);
   },
   lastActivity: ({ path, updatedMs }) =>
     isoTime(path.endsWith("store.db") ? cliDetails(path).updatedAtMs : undefined) ?? isoTime(updatedMs),

@@ -15,6 +15,7 @@ import { isoTime, oneLine, textOf, textPart } from "../../../log/text.ts";
 import type { EventOf, Part, ToolCallPart } from "../../../log/types.ts";
 import { pathOfUri } from "../common/editor.ts";
 import { firstPrompt } from "../common/first-prompt.ts";
+import { userMessage } from "../common/reader-parts.ts";
 import { keptIds, Thread } from "../common/thread.ts";
 import { callOf, parsed, resultOf } from "./editor-calls.ts";
 
@@ -104,10 +105,9 @@ class Composer extends Thread {
     );
     const parts = [...(asText(bubble.text) ? [textPart(asText(bubble.text))] : []), ...images];
     const injected = bubble.isSimulatedMsg === true ? "context" : undefined;
-    if (parts.length > 0) this.append(key, time, { type: "message", role: "user", parts, injected });
+    if (parts.length > 0) this.append(key, time, userMessage(parts, injected));
     const attached = attachedTo(bubble);
-    if (attached.length > 0)
-      this.append(key, time, { type: "message", role: "user", parts: attached, injected: "context" });
+    if (attached.length > 0) this.append(key, time, userMessage(attached, "context"));
   }
 
   #readReply(key: string, time: unknown, bubble: JsonObject): void {
@@ -138,13 +138,7 @@ class Composer extends Thread {
       const result = resultOf(call, data, this.#dump.rows, child && this.#delegate(child, call));
       if (result) this.append(`${key}/result`, time, result);
     }
-    if (error)
-      this.append(`${key}/error`, time, {
-        type: "message",
-        role: "user",
-        parts: [textPart(error)],
-        injected: "notice",
-      });
+    if (error) this.append(`${key}/error`, time, userMessage([textPart(error)], "notice"));
   }
 
   /** Reads a sub-agent, and returns its last answer. */

@@ -5,6 +5,7 @@ import { isoTime, oneLine, textOf, textPart } from "../../../log/text.ts";
 import type { Part } from "../../../log/types.ts";
 import { blockKind, blocksOf } from "../common/anthropic-blocks.ts";
 import { firstPrompt } from "../common/first-prompt.ts";
+import { numberIn, userMessage } from "../common/reader-parts.ts";
 import { Thread } from "../common/thread.ts";
 import { callPart } from "./tools.ts";
 
@@ -75,7 +76,7 @@ export class Messages extends Thread {
       if (!text.trim()) return;
       this.cwd ??= /^Workspace Path: (.+)$/m.exec(text)?.[1];
       const injected = BOILERPLATE.test(text) && !ATTACHED.test(text) ? "boilerplate" : "context";
-      this.append(`${key}/added`, time, { type: "message", role: "user", parts: [textPart(text.trim())], injected });
+      this.append(`${key}/added`, time, userMessage([textPart(text.trim())], injected));
     };
     for (const part of parts) {
       const text = part.type === "text" ? part.text : "";
@@ -93,8 +94,7 @@ export class Messages extends Thread {
     const { result = block.output, experimental_content: rich } = block;
     const text = asString(result) ?? JSON.stringify(result) ?? "";
     const images = asObjects(rich).flatMap((item) => (item.type === "image" ? this.#partsOf(key, item, 0) : []));
-    const code = block.toolName === "Shell" ? /^Exit code: (-?\d+)/.exec(text)?.[1] : undefined;
-    const exitCode = code === undefined ? undefined : Number(code);
+    const exitCode = block.toolName === "Shell" ? numberIn(text, /^Exit code: (-?\d+)/) : undefined;
     const outcome = asObject(asObject(asObject(providerOptions).cursor).highLevelToolCallResult);
     const isError = block.isError === true || outcome.isError === true || Boolean(exitCode);
     const parts = [...(text ? [textPart(text)] : []), ...images];

@@ -14,6 +14,7 @@ export const droid = defineAgent({
   program: "droid",
   readerVersion: 1,
   store,
+  storageOf: () => "lines",
   recognizes: ({ records: [first] }) => first?.type === "session_start" && typeof first.id === "string",
   read,
   summarize,

@@ -7,6 +7,7 @@ import { textOf } from "../../../log/text.ts";
 import type { Part } from "../../../log/types.ts";
 import { type BlockOwner, blocksOf, contentParts, partsOf, replyParts } from "../common/anthropic-blocks.ts";
 import { sideDocument } from "../common/file-store.ts";
+import { numberIn, userMessage } from "../common/reader-parts.ts";
 import { keptIds, Thread } from "../common/thread.ts";
 import { modeIn } from "./settings.ts";
 import { idOf, SETTINGS_SUFFIX } from "./store.ts";
@@ -66,15 +67,14 @@ class DroidThread extends Thread {
         if (parts.length > 0) groups.set(injected, parts);
       }
     }
-    for (const [injected, parts] of groups) this.append(key, time, { type: "message", role: "user", parts, injected });
+    for (const [injected, parts] of groups) this.append(key, time, userMessage(parts, injected));
   }
 
   #readResult(key: string, time: unknown, block: JsonObject, owner: BlockOwner): void {
     // Stands in for a result while its call runs.
     if (block.content === "__TOOL_RESULT_PENDING__") return this.reading.bookkeeping("pending result");
     const parts = partsOf(block.content, owner);
-    const code = /\[Process exited with code (\d+)\]\s*$/.exec(textOf(parts).slice(-80))?.[1];
-    const exitCode = code === undefined ? undefined : Number(code);
+    const exitCode = numberIn(textOf(parts).slice(-80), /\[Process exited with code (\d+)\]\s*$/);
     const isError = block.is_error === true || Boolean(exitCode);
     this.append(key, time, { type: "tool-result", callId: asText(block.tool_use_id), isError, parts, exitCode });
   }

@@ -2,8 +2,8 @@ import { dirname, join, resolve } from "node:path";
 import { jsonRecords } from "../../../io/json-lines.ts";
 import { diskFile, entriesOf, statOf } from "../../../io/read-files.ts";
 import { asString } from "../../../log/json.ts";
-import type { SessionStore } from "../common/agent.ts";
-import type { StoreOf } from "../common/define.ts";
+import { addTo } from "../../../log/lists.ts";
+import type { Source, SourceFile } from "../../../log/source.ts";
 import { fileStart } from "../common/file-ends.ts";
 import { fileNameOf, fileStore, liesIn } from "../common/file-store.ts";
 import { textsAround } from "../common/scan.ts";
@@ -35,31 +35,21 @@ function subAgentsOf(path: string): string[] {
   const byCaller = new Map<string | undefined, string[]>();
   for (const file of files.sort()) {
     const caller = liesIn(folder, file) ? callerOf(file) : undefined;
-    if (caller !== undefined) byCaller.set(caller, [...(byCaller.get(caller) ?? []), file]);
+    if (caller !== undefined) addTo(byCaller, caller, file);
   }
   const family = new Set([path]);
   for (const member of family) for (const child of byCaller.get(idOf(member)) ?? []) family.add(child);
   return [...family].slice(1);
 }
 
-export const store: StoreOf<SessionStore> = (agent) => {
-  const layout = (sessionFile: string): SessionStore =>
-    fileStore({ root, sessionFile, sideFiles: [`{id}${SETTINGS_SUFFIX}`] })(agent);
-  const byProject = layout("sessions/*/{id}.jsonl");
+function subAgentFiles([main]: Source["files"], path: string): SourceFile[] {
+  const [task] = textsAround(main.chunks(), ['"Task"'], 0, 0);
+  const folder = resolve(dirname(path), fileNameOf(dirname(path)) === "sessions" ? ".." : "../..");
+  return task ? subAgentsOf(path).map((file) => diskFile(file, folder)) : [];
+}
+
+export const store = fileStore(
+  { root, sessionFile: "sessions/*/{id}.jsonl", sideFiles: [`{id}${SETTINGS_SUFFIX}`], namedFiles: subAgentFiles },
   // Older versions had no folder for each project.
-  const flat = layout("sessions/{id}.jsonl");
-  return {
-    root,
-    storageOf: () => "lines",
-    find: (machine) => [...byProject.find(machine), ...flat.find(machine)],
-    open(session, machine) {
-      const path = resolve(machine.cwd, session.path);
-      const isFlat = fileNameOf(dirname(path)) === "sessions";
-      const source = (isFlat ? flat : byProject).open(session, machine);
-      const [task] = textsAround(source.files[0].chunks(), ['"Task"'], 0, 0);
-      const folder = resolve(dirname(path), isFlat ? ".." : "../..");
-      if (task) for (const file of subAgentsOf(path)) source.files.push(diskFile(file, folder));
-      return source;
-    },
-  };
-};
+  { sessionFile: "sessions/{id}.jsonl" },
+);

@@ -3,7 +3,8 @@ import type { Summary } from "../../../log/reading.ts";
 import { isoTime, oneLine } from "../../../log/text.ts";
 import type { FoundSession } from "../common/agent.ts";
 import { blocksOf } from "../common/anthropic-blocks.ts";
-import { lastActivityIn, readEnds } from "../common/file-ends.ts";
+import { readEnds } from "../common/file-ends.ts";
+import { lastActivityWhere } from "../common/summary.ts";
 import { idOf, isSubAgent } from "./store.ts";
 
 /** Why a block of a message is no part of what was said, if it is not. */
@@ -62,5 +63,4 @@ export function summarize({ path }: FoundSession): Summary | undefined {
   return seen.hasPrompt && !isSubAgent(path, seen.start.callingSessionId) ? seen.summary(path) : undefined;
 }
 
-export const lastActivity = ({ path }: FoundSession): string | undefined =>
-  lastActivityIn(path, (record) => (saidIn(record).length > 0 ? [record.timestamp] : []));
+export const lastActivity = lastActivityWhere((record) => saidIn(record).length > 0);

@@ -1,6 +1,8 @@
 import { eventIdFor } from "../../../log/ids.ts";
 import { asObject, asString, isObject, type JsonObject } from "../../../log/json.ts";
+import { addTo } from "../../../log/lists.ts";
 import type { Event } from "../../../log/types.ts";
+import { callIdOf } from "./blocks.ts";
 import { GUARD } from "./format.ts";
 import { blocksOf, type Message } from "./records.ts";
 
@@ -29,9 +31,8 @@ export const isTextKey = (key: string): boolean => key.startsWith("text:");
 
 /** Undefined for a block that a copy may lack, such as a thought. */
 export function keyOf(block: JsonObject, type: unknown): string | undefined {
-  const idOf = ({ id, name }: JsonObject): string => asString(id) || (asString(name) ?? "");
-  if (isObject(block.functionCall)) return `call:${idOf(block.functionCall)}`;
-  if (isObject(block.functionResponse)) return resultKey(idOf(block.functionResponse));
+  if (isObject(block.functionCall)) return `call:${callIdOf(block.functionCall)}`;
+  if (isObject(block.functionResponse)) return resultKey(callIdOf(block.functionResponse));
   const data = asString(asObject(block.inlineData).data);
   if (data) return `media:${digest(data)}`;
   const text = block.thought || block.text === GUARD ? undefined : asString(block.text)?.trim();
@@ -50,11 +51,7 @@ export class UnclaimedLinks {
 
   constructor(removed: HistoryMessage[]) {
     this.#links = removed.flatMap(({ links }) => links);
-    for (const [position, { key }] of this.#links.entries()) {
-      const positions = this.#positions.get(key) ?? [];
-      positions.push(position);
-      this.#positions.set(key, positions);
-    }
+    for (const [position, { key }] of this.#links.entries()) addTo(this.#positions, key, position);
   }
 
   /** For a message that others were merged into. Call it from the first message to the last. */

@@ -1,7 +1,8 @@
-import { asNumber, asObject, asObjects, asString, isObject, type JsonObject } from "../../../log/json.ts";
+import { asNumber, asObject, asObjects, asString, asText, isObject, type JsonObject } from "../../../log/json.ts";
 import type { ReadingBuilder } from "../../../log/reading.ts";
 import { textPart } from "../../../log/text.ts";
 import type { ArtifactPart, Part, SealedPart, ToolCallPart, Usage } from "../../../log/types.ts";
+import { toolCall } from "../common/reader-parts.ts";
 import { NAME } from "./format.ts";
 import { blocksOf, type Message } from "./records.ts";
 import { tools } from "./tools.ts";
@@ -23,12 +24,11 @@ export function sealOf({ thoughtSignature: data }: JsonObject, model: string | u
   return [{ type: "sealed", kind: "signature", data, issuer: { agent: NAME, provider: "google", model } }];
 }
 
-export function callOf(call: JsonObject): ToolCallPart {
-  const name = asString(call.name) ?? "";
-  const input = call.args ?? {};
-  // A call with no id is answered by name.
-  return { type: "tool-call", id: asString(call.id) || name, name, input, actions: tools.actionsOf(name, input) };
-}
+/** A call with no id is answered by name. */
+export const callIdOf = ({ id, name }: JsonObject): string => asText(id) || asText(name);
+
+export const callOf = (call: JsonObject, table = tools): ToolCallPart =>
+  toolCall(table, callIdOf(call), asText(call.name), call.args ?? {});
 
 /** Undefined for a block that is not known. */
 export function partsOf(block: JsonObject, model: string | undefined, reading: ReadingBuilder): Part[] | undefined {

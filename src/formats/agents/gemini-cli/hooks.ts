@@ -10,7 +10,7 @@ import {
   HOOK_SECONDS,
   type Hooks,
   type Launcher,
-  mcpServer,
+  mcpSetting,
   type Moment,
   parseCall,
   type Setting,
@@ -36,7 +36,7 @@ function useIn({ type, tokens: usage, model }: JsonObject): ContextUse | undefin
 // It runs a hook in bash, and on Windows in PowerShell.
 const setUp = (launcher: Launcher, path: string): Setting[] => [
   ...commandHooks(path, NAME, Object.keys(MOMENTS), launcher, { timeout: HOOK_SECONDS * 1000 }),
-  { kind: "json", path, at: ["mcpServers", "carryon"], value: mcpServer(launcher) },
+  mcpSetting(launcher, path),
 ];
 
 export const hooks: Hooks = {

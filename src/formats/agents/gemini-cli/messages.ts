@@ -1,8 +1,8 @@
 import { sha256 } from "../../../log/ids.ts";
 import { asObject, asObjects, asString, type JsonObject } from "../../../log/json.ts";
-import type { SourceFile } from "../../../log/source.ts";
 import { textPart } from "../../../log/text.ts";
 import type { Event, EventOf, Part } from "../../../log/types.ts";
+import type { SpilledOutputs } from "../common/spills.ts";
 import { type BlockLink, type HistoryMessage, isTextKey, keyOf, resultKey } from "./block-links.ts";
 import { isMedia, partsOf, replyBlocks, sealOf, usageOf } from "./blocks.ts";
 import { OWN_FIELD } from "./format.ts";
@@ -15,7 +15,7 @@ import type { GeminiThread } from "./thread.ts";
 type Author = Pick<EventOf<"message">, "role" | "injected" | "limit" | "model" | "usage">;
 
 export interface SessionContext {
-  outputs: Map<string, SourceFile>;
+  spilled: SpilledOutputs;
   /** Told of each call's record before its result is added, as the call may have started a sub-agent. */
   onCall(call: JsonObject, thread: GeminiThread): void;
 }
@@ -121,7 +121,7 @@ export class MessageReader {
         return [];
       }
       const key = resultKey(response.callId);
-      const body = resultOf(response, this.#sessionContext.outputs, this.#thread.reading);
+      const body = resultOf(response, this.#sessionContext.spilled, this.#thread.reading);
       const event = this.#thread.add(key, response.call?.timestamp ?? message.timestamp, body);
       this.#results.set(response.callId, event);
       return { key, event };

@@ -2,7 +2,7 @@ import type { Machine } from "../../../io/machine.ts";
 import { asObjects, asString, type JsonObject } from "../../../log/json.ts";
 import type { PermissionMode } from "../../../log/reading.ts";
 import { asPermissionMode, type Permissions, type StartMode } from "../common/permissions.ts";
-import { jsoncAt, valueAt } from "../common/settings.ts";
+import { jsoncAt, lastSetting, valueAt } from "../common/settings.ts";
 import { OWN_FIELD } from "./format.ts";
 import { settingsFiles } from "./settings.ts";
 
@@ -28,9 +28,7 @@ export function modeAfter(record: JsonObject, before: PermissionMode | undefined
 }
 
 export function permissions(machine: Machine, cwd: string): Permissions {
-  const configured = settingsFiles(machine, cwd)
-    .flatMap((path) => asString(valueAt(jsoncAt(path), "general", "defaultApprovalMode")) ?? [])
-    .at(-1);
+  const configured = lastSetting(settingsFiles(machine, cwd).map(jsoncAt), "general", "defaultApprovalMode");
   const isConfigured = ({ flags }: StartMode): boolean => flags[1] === configured;
   return { usual: START_MODES.find(isConfigured)?.mode ?? "ask", startModes: START_MODES };
 }

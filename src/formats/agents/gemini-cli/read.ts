@@ -5,6 +5,7 @@ import type { ReadingBuilder, Summary } from "../../../log/reading.ts";
 import type { Source, SourceFile } from "../../../log/source.ts";
 import { textPart } from "../../../log/text.ts";
 import type { Event } from "../../../log/types.ts";
+import { type SpilledOutputs, spilledOutputs } from "../common/spills.ts";
 import { callOf } from "./blocks.ts";
 import { ChangeLog } from "./change-log.ts";
 import { fallbackIdOf } from "./find.ts";
@@ -41,7 +42,7 @@ function readSideFileStart(file: SourceFile): SideFileStart {
 }
 
 class SessionReader implements SessionContext {
-  readonly outputs: SideFiles["outputs"];
+  readonly spilled: SpilledOutputs;
   readonly #unread: SideFiles["children"];
   readonly #reading: ReadingBuilder;
   readonly #delegating = new Set<string>();
@@ -49,7 +50,7 @@ class SessionReader implements SessionContext {
   readonly #unlinked: { task: string; child: string; delegation: Event }[] = [];
 
   constructor({ outputs, children }: SideFiles, reading: ReadingBuilder) {
-    this.outputs = outputs;
+    this.spilled = spilledOutputs([...outputs.values()], reading);
     this.#unread = children;
     this.#reading = reading;
   }

@@ -1,11 +1,10 @@
-import { win32 } from "node:path";
 import { asArray, asNumber, asObject, asObjects, asString, isObject, type JsonObject } from "../../../log/json.ts";
 import type { ReadingBuilder } from "../../../log/reading.ts";
-import { bytesOf, type SourceFile } from "../../../log/source.ts";
 import { headOf, tailOf } from "../../../log/text.ts";
-import type { ArtifactPart, EventBody } from "../../../log/types.ts";
+import type { EventBody } from "../../../log/types.ts";
+import type { SpilledOutputs } from "../common/spills.ts";
 import { splitParts } from "../common/written-parts.ts";
-import { isMedia, mediaOf } from "./blocks.ts";
+import { callIdOf, isMedia, mediaOf } from "./blocks.ts";
 import { OWN_FIELD } from "./format.ts";
 import { blocksOf } from "./records.ts";
 
@@ -26,9 +25,9 @@ export function splitResponses(blocks: JsonObject[]): { responses: FunctionRespo
   for (const block of blocks) {
     const last = responses.at(-1);
     if (isObject(block.functionResponse)) {
-      const { id, name, response, parts } = block.functionResponse;
+      const { name, response, parts } = block.functionResponse;
       responses.push({
-        callId: asString(id) || (asString(name) ?? ""),
+        callId: callIdOf(block.functionResponse),
         name: asString(name),
         response: isObject(response) ? response : { output: response },
         media: asObjects(parts).filter(isMedia),
@@ -42,7 +41,7 @@ export function splitResponses(blocks: JsonObject[]): { responses: FunctionRespo
 /** The result that a call's own record holds. After a resume it also holds those of the calls made with it. */
 export function responseIn(call: JsonObject): FunctionResponse | undefined {
   if (call.result == null) return undefined;
-  const callId = asString(call.id) || (asString(call.name) ?? "");
+  const callId = callIdOf(call);
   const { responses, others } = splitResponses(blocksOf(call.result));
   const own = responses.find((response) => response.callId === callId);
   if (own || responses.length > 1) return own;
@@ -61,16 +60,11 @@ function textOfResponse({ __binary_injection__: _binary, ...response }: JsonObje
 export const isMasked = ({ response }: FunctionResponse): boolean =>
   asString(response.output)?.startsWith("<tool_output_masked>") ?? false;
 
-function spilledBy(text: string, outputs: Map<string, SourceFile>, reading: ReadingBuilder): ArtifactPart | undefined {
+function spillNamedIn(text: string): string | undefined {
   const path =
     /Output too large\. Showing .{0,100} For full output see: (.+)/.exec(headOf(text, 1000))?.[1] ??
     /Output too large\. Full output available at: (.+)/.exec(tailOf(text, 1000))?.[1];
-  if (path === undefined) return undefined;
-  const name = win32.basename(path.trim());
-  const file = outputs.get(name);
-  return file
-    ? reading.artifact(bytesOf(file), "text/plain", name)
-    : { type: "artifact", mediaType: "text/plain", name };
+  return path?.trim();
 }
 
 function shellExitCode(text: string): number | undefined {
@@ -81,11 +75,7 @@ function shellExitCode(text: string): number | undefined {
   return /^Process Group PGID: /m.test(end) && !/^(Signal|Error|Exit Code): /m.test(end) ? 0 : undefined;
 }
 
-export function resultOf(
-  found: FunctionResponse,
-  outputs: Map<string, SourceFile>,
-  reading: ReadingBuilder,
-): EventBody {
+export function resultOf(found: FunctionResponse, spilled: SpilledOutputs, reading: ReadingBuilder): EventBody {
   const { call = {} } = found;
   const text = textOfResponse(found.response);
   const ours = asObject(call[OWN_FIELD]);
@@ -96,7 +86,7 @@ export function resultOf(
     callId: found.callId,
     isError: found.response.error != null || call.status === "error" || call.status === "cancelled",
     parts: splitParts(text, media, asArray(ours.layout)),
-    spilled: OWN_FIELD in call ? undefined : spilledBy(text, outputs, reading),
+    spilled: OWN_FIELD in call ? undefined : spilled(spillNamedIn(text)),
     exitCode: ranHere ? shellExitCode(text) : asNumber(ours.exitCode),
     diff: asString(asObject(call.resultDisplay).fileDiff),
   };

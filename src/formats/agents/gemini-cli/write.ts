@@ -62,9 +62,9 @@ function callRecord({ id, name, input }: ToolCallPart, outcome: ToolOutcome, job
  * Only the API's own part format can hold signatures. Older versions would repeat calls written that way, so it is used
  * only for signed replies.
  */
-function signedContent(turn: AssistantTurn): JsonObject[] {
+export function signedContent(parts: AssistantTurn["parts"]): JsonObject[] {
   const blocks: JsonObject[] = [];
-  for (const part of turn.parts) {
+  for (const part of parts) {
     const last = blocks.at(-1);
     if (part.type === "text") blocks.push({ text: part.text });
     else if (part.type === "reasoning") blocks.push({ text: part.text, thought: true });
@@ -82,7 +82,7 @@ function replyFields(turn: AssistantTurn, job: WriteJob): JsonObject {
   const calls = turn.parts.filter((part) => part.type === "tool-call");
   return {
     type: "gemini",
-    content: isSigned ? signedContent(turn) : texts,
+    content: isSigned ? signedContent(turn.parts) : texts,
     // A resume moves the calls into `content`, and the interface would then show their labels as text.
     displayContent: isSigned || calls.length > 0 || texts.length > 1 ? textOf(turn.parts) || " " : undefined,
     model: turn.model,

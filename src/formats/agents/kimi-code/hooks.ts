@@ -7,11 +7,9 @@ import {
   HOOK_SECONDS,
   hookCommand,
   type Hooks,
-  type Launcher,
-  mcpServer,
+  mcpSetting,
   type Moment,
   parseCall,
-  type Setting,
 } from "../common/hooks.ts";
 import { staysInside } from "../common/restore.ts";
 import { textsAround } from "../common/scan.ts";
@@ -22,15 +20,8 @@ import { configFile, modelSettings } from "./settings.ts";
 // Only what UserPromptSubmit prints reaches the model.
 const MOMENTS: Record<string, Moment> = { UserPromptSubmit: "prompt", Stop: "save", SessionEnd: "save" };
 
-const server = (launcher: Launcher, path: string): Setting => ({
-  kind: "json",
-  path,
-  at: ["mcpServers", "carryon"],
-  value: mcpServer(launcher),
-});
-
 export const hooks: Hooks = {
-  settings: (launcher) => [server(launcher, ".kimi-code/mcp.json")],
+  settings: (launcher) => [mcpSetting(launcher, ".kimi-code/mcp.json")],
   // Kimi takes hooks only from the user's settings, and on Windows runs them in cmd.
   userSettings(launcher, machine) {
     const command = JSON.stringify(hookCommand(NAME, launcher, "cmd"));
@@ -39,7 +30,7 @@ export const hooks: Hooks = {
     );
     return [
       { kind: "block", path: configFile(machine), text: tables.join("\n\n") },
-      server(launcher, join(root(machine), "mcp.json")),
+      mcpSetting(launcher, join(root(machine), "mcp.json")),
     ];
   },
   approval: "Trust the folder when it asks. It takes no hooks from a project: for those, run `carryon init --global`.",

@@ -1,11 +1,12 @@
 // Kimi Code's content parts, and the files beside the wire log that they point to.
-import { asNumber, asObject, asString, type JsonObject, parseInner } from "../../../log/json.ts";
+import { asObject, asString, asText, type JsonObject, parseInner } from "../../../log/json.ts";
 import type { ReadingBuilder } from "../../../log/reading.ts";
 import { bytesOf, type SourceFile } from "../../../log/source.ts";
 import { headOf, tailOf, textPart } from "../../../log/text.ts";
-import type { ArtifactPart, Issuer, Part, ToolCallPart, Usage } from "../../../log/types.ts";
+import type { ArtifactPart, Issuer, Part, Usage } from "../../../log/types.ts";
 import { blockKind, type BlockOwner, blocksOf } from "../common/anthropic-blocks.ts";
 import { fileNameOf } from "../common/file-store.ts";
+import { toolCall, totalUsage } from "../common/reader-parts.ts";
 import { NAME } from "./layout.ts";
 import { tools } from "./tools.ts";
 
@@ -83,14 +84,7 @@ export function partsOf(content: unknown, owner: PartOwner): Part[] {
 
 /** `extras` holds what the provider wants back with the call, such as Gemini's thought signature. */
 export function callParts(id: unknown, name: unknown, input: unknown, extras: unknown, issuer: Issuer): Part[] {
-  const call: ToolCallPart = {
-    type: "tool-call",
-    id: asString(id) ?? "",
-    name: asString(name) ?? "",
-    input: input ?? {},
-    actions: [],
-  };
-  call.actions = tools.actionsOf(call.name, call.input);
+  const call = toolCall(tools, asText(id), asText(name), input ?? {});
   if (Object.keys(asObject(extras)).length === 0) return [call];
   const wire = { format: NAME, value: { field: "extras" } };
   return [call, { type: "sealed", kind: "signature", data: JSON.stringify(extras), issuer, wire }];
@@ -103,10 +97,6 @@ export function storedCallParts(call: JsonObject, issuer: Issuer): Part[] {
 }
 
 export function usageOf(value: unknown): Usage | undefined {
-  const usage = asObject(value);
-  const cached = asNumber(usage.inputCacheRead) ?? 0;
-  const cacheWrite = asNumber(usage.inputCacheCreation) || undefined;
-  const input = (asNumber(usage.inputOther) ?? 0) + cached + (cacheWrite ?? 0);
-  const output = asNumber(usage.output) ?? 0;
-  return input + output > 0 ? { input, output, cached, cacheWrite } : undefined;
+  const { inputOther, output, inputCacheRead, inputCacheCreation } = asObject(value);
+  return totalUsage({ input: inputOther, output, cached: inputCacheRead, cacheWrite: inputCacheCreation });
 }

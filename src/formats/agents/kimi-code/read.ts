@@ -7,22 +7,16 @@ import type { ToolCallPart } from "../../../log/types.ts";
 import { blocksOf } from "../common/anthropic-blocks.ts";
 import { sideDocument } from "../common/file-store.ts";
 import { derivedUuid } from "../common/record-ids.ts";
+import { PromptSummarizer } from "../common/summary.ts";
 import type { Thread } from "../common/thread.ts";
 import { SideFiles } from "./parts.ts";
 import { isPrompt, slashCommand } from "./prompts.ts";
 import { WireReader } from "./wire.ts";
 
-/** Folds a wire log's first records into a summary, so that a whole reading and a look at its start agree. */
-export class Summarizer {
-  hasConversation = false;
-  #prompt = "";
+export class Summarizer extends PromptSummarizer {
   #familyKey: string | undefined;
   #createdAt: string | undefined;
   #cwd: string | undefined;
-
-  get hasPrompt(): boolean {
-    return this.#prompt !== "";
-  }
 
   see(record: JsonObject): void {
     if (record.type === "metadata") this.#createdAt ??= isoTime(record.created_at);
@@ -34,7 +28,7 @@ export class Summarizer {
     // A fork copies its parent's records.
     this.#familyKey ??= asString(message.id);
     const texts = blocksOf(message.content).flatMap(({ text }) => asString(text) ?? []);
-    this.#prompt = oneLine(slashCommand(asObject(message.origin)) ?? texts.join("\n"));
+    this.prompt = oneLine(slashCommand(asObject(message.origin)) ?? texts.join("\n"));
   }
 
   /** `state` is the session's state.json, and `id` the name of its folder. */
@@ -43,7 +37,7 @@ export class Summarizer {
     return {
       nativeId: id ?? `session_${derivedUuid(this.#familyKey ?? "", this.#createdAt ?? "")}`,
       familyKey: this.#familyKey,
-      title: (title === "New Session" ? "" : title) || this.#prompt || undefined,
+      title: (title === "New Session" ? "" : title) || this.prompt || undefined,
       cwd: asString(state.cwd) || asString(state.workDir) || asString(asObject(state.custom).cwd) || this.#cwd,
       createdAt: isoTime(state.createdAt) ?? this.#createdAt,
     };

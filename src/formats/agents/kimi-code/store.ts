@@ -5,9 +5,10 @@ import { removeFolder } from "../../../io/write-files.ts";
 import { asObject, asString, type JsonObject } from "../../../log/json.ts";
 import type { Summary } from "../../../log/reading.ts";
 import type { FileSample, FoundSession } from "../common/agent.ts";
-import { lastActivityIn, readEnds } from "../common/file-ends.ts";
+import { readEnds } from "../common/file-ends.ts";
 import { fileStore } from "../common/file-store.ts";
 import { jsonAt } from "../common/settings.ts";
+import { lastActivityWhere } from "../common/summary.ts";
 import { MAIN_WIRE, OURS, PROTOCOL_VERSION, root } from "./layout.ts";
 import { Summarizer } from "./read.ts";
 
@@ -40,8 +41,7 @@ function isActivity({ type, message, event }: JsonObject): boolean {
   return type === "context.append_message" && (kind !== "injection" || variant === OURS);
 }
 
-export const lastActivity = ({ path }: FoundSession): string | undefined =>
-  lastActivityIn(path, (record) => (isActivity(record) ? [record.time] : []));
+export const lastActivity = lastActivityWhere(isActivity, "time");
 
 /** Kimi migrates older logs when it opens them, so only a new major version is a doubt. */
 export function unknownLayout(_machine: Machine, newest: FileSample | undefined): string | undefined {

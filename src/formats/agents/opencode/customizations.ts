@@ -2,7 +2,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { entriesOf } from "../../../io/read-files.ts";
 import { asObject, asStrings, type JsonObject } from "../../../log/json.ts";
 import { type Customizations, enabledServers, firstFile, pathsIn } from "../common/customizations.ts";
-import { foldersUpFrom, isRepository, jsoncAt, valueAt } from "../common/settings.ts";
+import { expandHome, foldersUpFrom, isRepository, jsoncAt, valueAt } from "../common/settings.ts";
 import { configFolder, type Installation, isSwitchedOn } from "./app.ts";
 import { settingsFilesIn, settingsLayers } from "./settings.ts";
 
@@ -19,10 +19,7 @@ export const mcpServers = (machine: Installation, cwd: string): string[] =>
 /** The files that the `instructions` setting names. A `*` is followed in the file's name only, and a URL never. */
 function namedFiles(settings: unknown, machine: Installation, cwd: string): string[] {
   return asStrings(valueAt(settings, "instructions")).flatMap((entry) => {
-    const path = resolve(
-      cwd,
-      entry.replace(/^~(?=[\\/])/, () => machine.home),
-    );
+    const path = resolve(cwd, expandHome(entry, machine));
     const [start = "", end] = basename(path).split("*");
     if (end === undefined) return path;
     const names = entriesOf(dirname(path)).map(({ name }) => name);

@@ -4,7 +4,7 @@ import { sha256 } from "../../../log/ids.ts";
 import { asObject, asString, type JsonObject, tryParse } from "../../../log/json.ts";
 import type { Summary } from "../../../log/reading.ts";
 import type { FileSample, FoundSession } from "../common/agent.ts";
-import { querying, SQLITE_MAGIC, tablesOf } from "../common/database.ts";
+import { firstColumn, querying, SQLITE_MAGIC, tablesOf } from "../common/database.ts";
 import { jsonAt } from "../common/settings.ts";
 import { databases, type Installation, root } from "./app.ts";
 import { DUMP_FORMAT } from "./dump.ts";
@@ -91,13 +91,8 @@ function fileStamp(folder: string, path: string): Stamp {
 /** The sessions that are only in the older files. Moving to the database left those files where they were. */
 export function findInFiles(machine: Installation): FoundSession[] {
   const files = sessionFiles(root(machine));
-  const idsIn = (database: Database): unknown[] =>
-    sessionTables(tablesOf(database)).flatMap((table) =>
-      database
-        .prepare(`SELECT id FROM ${table}`)
-        .all()
-        .map(({ id }) => id),
-    );
+  const idsIn = (database: Database): string[] =>
+    sessionTables(tablesOf(database)).flatMap((table) => firstColumn(database, `SELECT id FROM ${table}`));
   const moved = new Set(files.length > 0 ? databases(machine).flatMap((path) => querying(path, idsIn)) : []);
   return topLevel(files.filter((path) => !moved.has(idOfFile(path))).map((path) => fileStamp(root(machine), path)));
 }

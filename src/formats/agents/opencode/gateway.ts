@@ -1,6 +1,6 @@
 import { parseJsonc } from "../../../io/jsonc.ts";
 import { asObject, asString } from "../../../log/json.ts";
-import { type Launch, type ProxyLaunchConfig, valuesOf } from "../common/gateway.ts";
+import { type Launch, type ProxyLaunchConfig, valuesOf, withOptions } from "../common/gateway.ts";
 import { valueAt } from "../common/settings.ts";
 import { type Installation, variable } from "./app.ts";
 import { generationOf } from "./generation.ts";
@@ -22,9 +22,7 @@ function withOwnServer(args: string[], warnings: string[]): string[] {
     );
     return args;
   }
-  return args.includes("--standalone")
-    ? args
-    : args.toSpliced(args.includes("--") ? args.indexOf("--") : args.length, 0, "--standalone");
+  return args.includes("--standalone") ? args : withOptions(args, "--standalone");
 }
 
 export function launchConfig(machine: Installation, { args, standIn }: Launch): ProxyLaunchConfig {

@@ -1,7 +1,7 @@
-import { asObject, asObjects, asString, asText, type JsonObject, tryParse } from "../../../log/json.ts";
+import { asObject, asObjects, asText, type JsonObject, tryParse } from "../../../log/json.ts";
 import type { PermissionMode } from "../../../log/reading.ts";
 import type { Permissions } from "../common/permissions.ts";
-import { valueAt } from "../common/settings.ts";
+import { lastSetting, valueAt } from "../common/settings.ts";
 import { type App, type Installation, variable } from "./app.ts";
 import { mcpServers } from "./customizations.ts";
 import { generationOf } from "./generation.ts";
@@ -95,9 +95,7 @@ export function sessionRules(mode: PermissionMode | undefined, machine: Installa
 }
 
 export function permissions(machine: Installation, cwd: string): Permissions {
-  const agent = settingsLayers(machine, cwd)
-    .flatMap((layer) => asString(valueAt(layer, "default_agent")) ?? [])
-    .at(-1);
+  const agent = lastSetting(settingsLayers(machine, cwd), "default_agent");
   const configured = configuredRules(machine, cwd);
   const modeWith = (rules: Rule[]): PermissionMode =>
     machine.app.readOnlyAgents.includes(agent ?? "") ? "plan" : (modeUnder(rules) ?? "full");

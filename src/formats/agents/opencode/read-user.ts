@@ -1,10 +1,9 @@
 import { asObject, asString, type JsonObject } from "../../../log/json.ts";
 import { ARRIVAL_MARK, textPart } from "../../../log/text.ts";
-import type { EventOf, Part } from "../../../log/types.ts";
+import type { Part } from "../../../log/types.ts";
+import type { Injected } from "../common/reader-parts.ts";
 import type { Message } from "./items.ts";
 import type { OpenCodeThread } from "./thread.ts";
-
-type Injected = EventOf<"message">["injected"];
 
 // How the texts start with which OpenCode steers its model. Other synthetic text belongs to the task.
 const STEERING =

@@ -3,8 +3,10 @@ import { jsonDocument, jsonRecords } from "../../../io/json-lines.ts";
 import { wholeText } from "../../../io/lines.ts";
 import { CarryonError } from "../../../log/errors.ts";
 import { asArray, asNumber, asObject, asString, isObject, type JsonObject, parseInner } from "../../../log/json.ts";
+import { addTo } from "../../../log/lists.ts";
 import type { Damage } from "../../../log/reading.ts";
 import { memoryFile, type Source, type SourceFile } from "../../../log/source.ts";
+import { notASession } from "../common/reader-parts.ts";
 import { dumpHeader } from "./dump.ts";
 import type { Item, Message } from "./items.ts";
 import { exportItemsV2, isVersion2Export, withVersion2Rows } from "./v2/records.ts";
@@ -83,7 +85,7 @@ function* fileItems({ files }: Source, main: JsonObject, damaged: Report): Gener
   for (const file of files.slice(1)) {
     const [, kind, owner] = /^storage\/(session|message|part)\/([^/]+)\/[^/]+$/.exec(file.path) ?? [];
     const folder = kind === "session" ? kind : `${kind}/${owner}`;
-    if (!folders.get(folder)?.push(file)) folders.set(folder, [file]);
+    addTo(folders, folder, file);
   }
   const objectsIn = (folder: string): JsonObject[] =>
     (folders.get(folder) ?? []).flatMap((file) => {
@@ -137,12 +139,9 @@ export function recordsOf(source: Source, damaged: Report): Records {
   const info = isObject(document.info) ? document.info : document;
   const sessionId = asString(info.id);
   if (!sessionId) {
-    const message = `${file.path} is not an OpenCode session: it has no session id.`;
-    throw new CarryonError({
-      code: "unknown_format",
-      message,
-      remedy: "Make one with `opencode session export ID > FILE`, or in OpenCode 1 with `opencode export ID > FILE`.",
-    });
+    const remedy =
+      "Make one with `opencode session export ID > FILE`, or in OpenCode 1 with `opencode export ID > FILE`.";
+    throw notASession(file.path, "an OpenCode session", "session id", remedy);
   }
   const common = { sessionId, revert: asObject(info.revert), generation: 1 } as const;
   if (info === document) return { ...common, layout: "files", items: fileItems(source, info, damaged) };

@@ -3,11 +3,12 @@ import { diskFile, filesUnder, readText } from "../../../io/read-files.ts";
 import type { Database } from "../../../io/sqlite.ts";
 import { removeFile } from "../../../io/write-files.ts";
 import type { FoundSession } from "../common/agent.ts";
-import { changing, emptyLog, querying, tablesOf } from "../common/database.ts";
+import { changing, deleteRows, emptyLog, querying, tablesOf } from "../common/database.ts";
+import { isPlainFile } from "../common/file-store.ts";
 import { databases, type Installation, isId, root } from "./app.ts";
 import { dumpSession } from "./dump.ts";
 import { spilledFiles } from "./side-files.ts";
-import { filesBelow, idOfFile, isPlainFile, rootAround, sessionFiles } from "./storage.ts";
+import { filesBelow, idOfFile, rootAround, sessionFiles } from "./storage.ts";
 import { familyOf, OWN_TABLES, OWN_TABLES_V2 } from "./tables.ts";
 
 // OpenCode's event log holds another copy of every message, and no foreign key ties it to the session.
@@ -22,14 +23,11 @@ const KEYS = [
   ["session_v2", "id"],
 ] as const;
 
-function deleteRows(database: Database, family: string[]): void {
-  const tables = tablesOf(database);
-  const blobsOf = tables.has("blob_ref") && database.prepare("SELECT hash FROM blob_ref WHERE session_id = ?");
+function deleteFamily(database: Database, family: string[]): void {
+  const blobsOf =
+    tablesOf(database).has("blob_ref") && database.prepare("SELECT hash FROM blob_ref WHERE session_id = ?");
   const blobs = blobsOf ? family.flatMap((id) => blobsOf.all(id)) : [];
-  for (const [table, key] of KEYS.filter(([name]) => tables.has(name))) {
-    const statement = database.prepare(`DELETE FROM ${table} WHERE ${key} = ?`);
-    for (const id of family) statement.run(id);
-  }
+  deleteRows(database, KEYS, family);
   for (const { hash = null } of blobs) {
     database.prepare("DELETE FROM blob WHERE hash = ? AND hash NOT IN (SELECT hash FROM blob_ref)").run(hash);
   }
@@ -67,7 +65,7 @@ export async function remove({ nativeId, path }: FoundSession, machine: Installa
       const rows = dumpSession(database, nativeId);
       const ids = familyOf(database, nativeId);
       if (rows) holders.push(rows);
-      deleteRows(database, ids);
+      deleteFamily(database, ids);
       return ids;
     });
     if (family.length === 0) continue;

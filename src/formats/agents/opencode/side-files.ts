@@ -3,10 +3,11 @@ import { linesOf } from "../../../io/lines.ts";
 import { diskFile } from "../../../io/read-files.ts";
 import { asString } from "../../../log/json.ts";
 import type { Source, SourceFile } from "../../../log/source.ts";
+import { isPlainFile } from "../common/file-store.ts";
 import { stringsUnderKey } from "../common/scan.ts";
 import { jsonAt } from "../common/settings.ts";
 import { SHELL_SPILL_NOTE, spillName } from "./app.ts";
-import { filesBelow, isPlainFile } from "./storage.ts";
+import { filesBelow } from "./storage.ts";
 
 // A session's own record is a few hundred bytes. Old ones also hold diffs.
 const MAX_SESSION_RECORD = 16 * 2 ** 20;

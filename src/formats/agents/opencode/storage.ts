@@ -1,19 +1,11 @@
 // Before 1.2, OpenCode kept one JSON file for each session, message and part under storage/.
-import { lstatSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { entriesOf } from "../../../io/read-files.ts";
+import { isPlainFile } from "../common/file-store.ts";
 import { jsonAt } from "../common/settings.ts";
 import { isId } from "./app.ts";
 
 export const idOfFile = (path: string): string => basename(path, ".json");
-/** Side files are never links: one could lead to any file on the machine. */
-export function isPlainFile(path: string): boolean {
-  try {
-    return lstatSync(path).isFile();
-  } catch {
-    return false;
-  }
-}
 
 const jsonFilesIn = (folder: string): string[] =>
   entriesOf(folder)

@@ -1,7 +1,8 @@
-import { asArray, asNumber, asObject, asString, type JsonObject } from "../../../log/json.ts";
+import { asArray, asObject, asString, asText, type JsonObject } from "../../../log/json.ts";
 import type { ReadingBuilder } from "../../../log/reading.ts";
 import { textPart } from "../../../log/text.ts";
 import type { Part, SealedPart, ToolCallPart, Usage } from "../../../log/types.ts";
+import { toolCall, totalUsage } from "../common/reader-parts.ts";
 import { ITEM_ID_SEPARATOR, NAME, type SealLocation } from "./format.ts";
 import { tools } from "./tools.ts";
 
@@ -34,9 +35,7 @@ function thinkingParts(block: JsonObject, message: JsonObject): Part[] {
 
 function callPart(block: JsonObject): ToolCallPart {
   const { id, itemId } = splitCallId(block.id);
-  const name = asString(block.name) ?? "";
-  const input = block.arguments ?? {};
-  const call: ToolCallPart = { type: "tool-call", id, name, input, actions: tools.actionsOf(name, input) };
+  const call = toolCall(tools, id, asText(block.name), block.arguments ?? {});
   const namespace = asString(block.namespace);
   return itemId || namespace ? { ...call, wire: { format: NAME, value: { itemId, namespace } } } : call;
 }
@@ -77,12 +76,5 @@ export function partsOf(
 
 export function usageOf(value: unknown): Usage | undefined {
   const usage = asObject(value);
-  const cached = asNumber(usage.cacheRead) ?? 0;
-  const cacheWrite = asNumber(usage.cacheWrite) || undefined;
-  const cacheWrite1h = asNumber(usage.cacheWrite1h) || undefined;
-  const input = (asNumber(usage.input) ?? 0) + cached + (cacheWrite ?? 0);
-  const output = asNumber(usage.output) ?? 0;
-  return input + output > 0
-    ? { input, output, cached, cacheWrite, cacheWrite1h, reasoning: asNumber(usage.reasoning) }
-    : undefined;
+  return totalUsage({ ...usage, cached: usage.cacheRead });
 }

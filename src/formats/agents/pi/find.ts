@@ -4,15 +4,20 @@ import type { Machine } from "../../../io/machine.ts";
 import { entriesOf } from "../../../io/read-files.ts";
 import { asObject, asString, isObject, type JsonObject } from "../../../log/json.ts";
 import type { Summary } from "../../../log/reading.ts";
+import type { Source, SourceFile } from "../../../log/source.ts";
 import type { FileSample, FoundSession } from "../common/agent.ts";
-import { lastActivityIn, readEnds } from "../common/file-ends.ts";
-import { fileStore } from "../common/file-store.ts";
-import { WRITTEN_BY } from "./format.ts";
-import { restorePaths } from "./restore.ts";
+import { readEnds } from "../common/file-ends.ts";
+import { fileNameOf, fileStore } from "../common/file-store.ts";
+import { type RestorePaths, safePath } from "../common/restore.ts";
+import { stringsUnderKey } from "../common/scan.ts";
+import { placeInTemp, spillsInTemp } from "../common/spills.ts";
+import { lastActivityWhere } from "../common/summary.ts";
+import { projectFolder, WRITTEN_BY } from "./format.ts";
 import { chosenSessionFolder, root } from "./settings.ts";
 import { Summarizer } from "./summary.ts";
 
 const SESSION_NAME = /^\d{4}-\d\d-\d\dT[\d-]+Z_(.+)\.jsonl$/;
+const SPILL_NAME = /^pi-[a-z]+-[0-9a-f]{16}\.(log|txt)$/;
 const HEADER_BYTES = 64 * 1024;
 const NEWEST_KNOWN_FORMAT = 3;
 
@@ -35,7 +40,20 @@ function folders(machine: Machine): Set<string> {
 const idIn = (path: string): string | undefined =>
   SESSION_NAME.exec(basename(path))?.[1] ?? (idInHeader(path) || undefined);
 
-export const store = fileStore({ root, folders, sessionFile: "*.jsonl", idIn, restorePaths });
+const spillsOf = ([file]: Source["files"], _path: string, machine: Machine): SourceFile[] =>
+  spillsInTemp(stringsUnderKey(file, "fullOutputPath"), SPILL_NAME, machine, root(machine));
+
+/** Pi spills output to the temporary folder, so a spill file, known by its name, goes back there. */
+const restorePaths: RestorePaths = ([main, ...spills], { root, cwd, machine }) => {
+  const own = safePath(main, /^sessions\/([^/]+\/)?[^/]+\.jsonl$/);
+  const name = safePath(fileNameOf(main).replace(/(\.jsonl)?$/, ".jsonl"), /./);
+  const folder = chosenSessionFolder(machine, machine.cwd) ?? join(root, "sessions", projectFolder(cwd));
+  const spillPlace = (path: string): string | undefined =>
+    SPILL_NAME.test(fileNameOf(path)) ? placeInTemp(path, machine) : undefined;
+  return [own ? join(root, own) : name && join(folder, name), ...spills.map(spillPlace)];
+};
+
+export const store = fileStore({ root, folders, sessionFile: "*.jsonl", idIn, namedFiles: spillsOf, restorePaths });
 
 export function summarize(found: FoundSession): Summary | undefined {
   const summarizer = readEnds(found.path, new Summarizer());
@@ -59,5 +77,4 @@ const ACTIVE_ROLES = new Set<unknown>(["user", "assistant", "toolResult", "bashE
 const isActivity = ({ type, message, writtenBy }: JsonObject): boolean =>
   type === "message" ? ACTIVE_ROLES.has(asObject(message).role) : type === "custom_message" && writtenBy === WRITTEN_BY;
 
-export const lastActivity = ({ path }: FoundSession): string | undefined =>
-  lastActivityIn(path, (entry) => (isActivity(entry) ? [entry.timestamp] : []));
+export const lastActivity = lastActivityWhere(isActivity);

@@ -2,11 +2,11 @@ import { join } from "node:path";
 import {
   type Hooks,
   type Launcher,
-  type Setting,
-  mcpServer,
+  mcpSetting,
   parseCall,
   PLUGIN_MOMENTS,
   pluginSource,
+  type Setting,
 } from "../common/hooks.ts";
 import { root } from "./settings.ts";
 
@@ -57,12 +57,7 @@ export default function (pi) {
 
 const setUp = (launcher: Launcher, extension: string, serversFile: string): Setting[] => [
   { kind: "file", path: extension, text: pluginSource("pi", launcher, EXTENSION) },
-  {
-    kind: "json",
-    path: serversFile,
-    at: ["mcpServers", "carryon"],
-    value: { ...mcpServer(launcher), exposure: "direct" },
-  },
+  mcpSetting(launcher, serversFile, { exposure: "direct" }),
 ];
 
 export const hooks: Hooks = {

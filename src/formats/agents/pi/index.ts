@@ -7,7 +7,6 @@ import { gateway } from "./gateway.ts";
 import { hooks } from "./hooks.ts";
 import { launcher } from "./launcher.ts";
 import { turnState } from "./limits.ts";
-import { open } from "./open.ts";
 import { permissions } from "./permissions.ts";
 import { read } from "./read.ts";
 import { advise, modelSettings, rules } from "./settings.ts";
@@ -22,7 +21,6 @@ export const pi = defineTarget({
   installCommand: "npm install -g @earendil-works/pi-coding-agent",
   readerVersion: 2,
   store,
-  open,
   recognizes,
   read,
   summarize,

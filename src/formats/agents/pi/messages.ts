@@ -3,10 +3,11 @@ import { append } from "../../../log/lists.ts";
 import type { ReadingBuilder } from "../../../log/reading.ts";
 import { isoTime, ARRIVAL_MARK, tailOf, textOf, textPart } from "../../../log/text.ts";
 import type { Event, EventBody, EventOf, Part, ToolCallPart } from "../../../log/types.ts";
+import { numberIn, userMessage } from "../common/reader-parts.ts";
 import type { SpilledOutputs } from "../common/spills.ts";
 import { partsOf, splitCallId, usageOf } from "./blocks.ts";
 import { UNKNOWN_MODEL, WRITTEN_BY } from "./format.ts";
-import { shellReport, splitPrompt } from "./prompts.ts";
+import { splitPrompt, userShellReport } from "./prompts.ts";
 import { SystemPrompt } from "./system-prompt.ts";
 import { tools } from "./tools.ts";
 import { limitInError } from "../common/limit-in-error.ts";
@@ -30,17 +31,8 @@ const INCOMPLETE = new Map<unknown, Message["incomplete"]>([
   ["length", "length"],
 ]);
 
-export const injected = (kind: Message["injected"], parts: Part[]): EventBody => ({
-  type: "message",
-  role: "user",
-  parts,
-  injected: kind,
-});
-
 function shellExitCode(isError: boolean, parts: Part[]): number | undefined {
-  if (!isError) return 0;
-  const code = /Command exited with code (\d{1,10})\s*$/.exec(tailOf(textOf(parts), 100))?.[1];
-  return code === undefined ? undefined : Number(code);
+  return isError ? numberIn(tailOf(textOf(parts), 100), /Command exited with code (\d{1,10})\s*$/) : 0;
 }
 
 /** Turns the messages of one thread into events. */
@@ -70,13 +62,13 @@ export class MessageReader {
       // The second format's name for a custom message.
       case "hookMessage":
       case "custom":
-        sink.add(injected("context", this.parts(message, sink)));
+        sink.add(userMessage(this.parts(message, sink), "context"));
         return;
       case "branchSummary":
       case "compactionSummary": {
         const subject = message.role === "branchSummary" ? "a branch that the user left" : "the earlier conversation";
         const summary = asString(message.summary);
-        if (summary) sink.add(injected("context", [textPart(`A summary of ${subject}:\n\n${summary}`)]));
+        if (summary) sink.add(userMessage([textPart(`A summary of ${subject}:\n\n${summary}`)], "context"));
         else this.#reading.bookkeeping("empty summary");
         return;
       }
@@ -105,7 +97,7 @@ export class MessageReader {
       if (part.type !== "text" || sink.verbatim) return [part];
       const isNote = part.text.startsWith(`${ARRIVAL_MARK} `);
       const { attached, typed } = isNote ? { attached: part.text, typed: "" } : splitPrompt(part.text);
-      if (attached) sink.add(injected("context", [textPart(attached)]));
+      if (attached) sink.add(userMessage([textPart(attached)], "context"));
       return typed ? [textPart(typed)] : [];
     });
     if (parts.length > 0 || all.length === 0) sink.add({ type: "message", role: "user", parts });
@@ -114,7 +106,7 @@ export class MessageReader {
   #userShell(message: JsonObject, sink: EventSink): void {
     // A command that starts with `!!` is kept from the model.
     const kind = message.excludeFromContext === true ? "notice" : "context";
-    sink.add(injected(kind, [textPart(shellReport(message))]));
+    sink.add(userMessage([textPart(userShellReport(message))], kind));
   }
 
   #assistant(message: JsonObject, sink: EventSink): void {

@@ -1,4 +1,5 @@
 import { asNumber, asString, type JsonObject } from "../../../log/json.ts";
+import { shellReport } from "../common/reader-parts.ts";
 
 const SKILL_OPENING = /^<skill name="([^"\n]+)" location="[^"\n]+">\n/;
 const SKILL_CLOSING = "\n</skill>";
@@ -19,16 +20,12 @@ export function splitPrompt(text: string): { attached: string; typed: string } {
 }
 
 /** A command that the user ran with `!`, and what came of it. */
-export function shellReport(message: JsonObject): string {
+export function userShellReport(message: JsonObject): string {
   const exitCode = asNumber(message.exitCode);
   const fullOutput = asString(message.fullOutputPath);
-  const lines = [
-    "The user ran a shell command:",
-    `$ ${asString(message.command) ?? ""}`,
-    asString(message.output) || "(no output)",
-  ];
-  if (message.cancelled === true) lines.push("(cancelled)");
-  else if (exitCode) lines.push(`(exit code ${exitCode})`);
-  if (message.truncated === true) lines.push(fullOutput ? `(cut short; the whole is in ${fullOutput})` : "(cut short)");
-  return lines.join("\n");
+  const notes: string[] = [];
+  if (message.cancelled === true) notes.push("cancelled");
+  else if (exitCode) notes.push(`exit code ${exitCode}`);
+  if (message.truncated === true) notes.push(fullOutput ? `cut short; the whole is in ${fullOutput}` : "cut short");
+  return shellReport(message.command, message.output, notes);
 }

@@ -5,11 +5,12 @@ import type { Source } from "../../../log/source.ts";
 import { oneLine, textPart } from "../../../log/text.ts";
 import type { Event, EventBody, Part } from "../../../log/types.ts";
 import { fileNameOf } from "../common/file-store.ts";
+import { userMessage } from "../common/reader-parts.ts";
 import { keptBy, type RecordNode, RecordTree } from "../common/record-tree.ts";
 import { spilledOutputs } from "../common/spills.ts";
 import { Thread } from "../common/thread.ts";
 import { WRITTEN_BY } from "./format.ts";
-import { type EventSink, injected, MessageReader } from "./messages.ts";
+import { type EventSink, MessageReader } from "./messages.ts";
 import { recordedMode } from "./permissions.ts";
 import { Summarizer } from "./summary.ts";
 
@@ -26,7 +27,7 @@ function edited(event: Event, parts: Part[] | undefined): EventBody {
   if (parts && (event.type === "message" || event.type === "tool-result")) {
     return { ...bodyOf(event), parts } as EventBody;
   }
-  return injected("notice", [textPart("Pi took this out of its model's context.")]);
+  return userMessage([textPart("Pi took this out of its model's context.")], "notice");
 }
 
 class SessionReader {
@@ -42,7 +43,7 @@ class SessionReader {
   constructor(source: Source, reading: ReadingBuilder) {
     this.#reading = reading;
     this.#tree = new RecordTree(new Thread(reading));
-    this.#messages = new MessageReader(reading, spilledOutputs(source, reading));
+    this.#messages = new MessageReader(reading, spilledOutputs(source.files.slice(1), reading));
   }
 
   read({ value: record, index }: JsonRecord): void {

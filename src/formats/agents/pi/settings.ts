@@ -4,11 +4,10 @@ import type { Machine } from "../../../io/machine.ts";
 import { asObject, asObjects, asString, type JsonObject } from "../../../log/json.ts";
 import type { Advice, ModelSettings } from "../common/agent.ts";
 import { SAFE_RULES } from "../common/rules.ts";
-import { asWindow, jsoncAt } from "../common/settings.ts";
+import { asWindow, expandHome, jsoncAt } from "../common/settings.ts";
 import { NAME } from "./format.ts";
 
-const expand = (path: string, machine: Machine, cwd: string): string =>
-  /^~($|[/\\])/.test(path) ? join(machine.home, path.slice(1)) : resolve(cwd, path);
+const expand = (path: string, machine: Machine, cwd: string): string => resolve(cwd, expandHome(path, machine));
 
 export const root = (machine: Machine): string =>
   machine.agentRoot ?? expand(machine.env.PI_CODING_AGENT_DIR || "~/.pi/agent", machine, machine.cwd);

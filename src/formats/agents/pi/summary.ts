@@ -1,6 +1,7 @@
 import { asObject, asObjects, asString, type JsonObject } from "../../../log/json.ts";
 import type { Summary } from "../../../log/reading.ts";
 import { ARRIVAL_MARK, isoTime, oneLine } from "../../../log/text.ts";
+import { PromptSummarizer } from "../common/summary.ts";
 import { WRITTEN_BY } from "./format.ts";
 import { splitPrompt } from "./prompts.ts";
 
@@ -14,17 +15,10 @@ function typedText(entry: JsonObject): string {
     .join("\n");
 }
 
-/** Builds a session's summary from its entries, so that a list and a full reading agree. */
-export class Summarizer {
-  hasConversation = false;
+export class Summarizer extends PromptSummarizer {
   #header: JsonObject | undefined;
   #familyKey: string | undefined;
   #name: string | undefined;
-  #prompt = "";
-
-  get hasPrompt(): boolean {
-    return this.#prompt !== "";
-  }
 
   /** Pi gives the entries of a first-format file random ids when it opens one, but leaves its header's fields. */
   get hasLastingIds(): boolean {
@@ -43,14 +37,14 @@ export class Summarizer {
     if (entry.type === "session_info") this.#name = oneLine(asString(entry.name) ?? "");
     const role = entry.type === "message" ? asObject(entry.message).role : undefined;
     this.hasConversation ||= entry.type === "custom_message" || (role !== undefined && role !== "system");
-    if (role === "user") this.#prompt ||= oneLine(typedText(entry));
+    if (role === "user") this.prompt ||= oneLine(typedText(entry));
   }
 
   summary(fallbackId: string): Summary {
     return {
       nativeId: asString(this.#header?.id) ?? fallbackId,
       familyKey: this.#familyKey,
-      title: this.#name || this.#prompt || undefined,
+      title: this.#name || this.prompt || undefined,
       cwd: asString(this.#header?.cwd) || undefined,
       createdAt: isoTime(this.#header?.timestamp),
     };

@@ -1,7 +1,9 @@
 // A `chat_compression` record holds the whole new context, with no ids. This finds what is new in it.
 import { asObject, asObjects, asText, isObject, type JsonObject } from "../../../log/json.ts";
+import { addTo } from "../../../log/lists.ts";
 import type { Event } from "../../../log/types.ts";
-import { blocksOf, callIdOf, outputOf } from "./parts.ts";
+import { callIdOf } from "../gemini-cli/blocks.ts";
+import { blocksOf, outputOf } from "./parts.ts";
 import { isReminder } from "./user-text.ts";
 
 const AFTER_STARTUP = "Got it. Thanks for the context!";
@@ -53,9 +55,7 @@ function marksOfEvent(event: Event): string[] {
 export function matchMessages(messages: JsonObject[], context: Event[]): { kept: Event[]; added: JsonObject[] } {
   const waiting = new Map<string, JsonObject[]>();
   for (const message of messages) {
-    for (const mark of blocksOf(message).map(markOfBlock)) {
-      if (!waiting.get(mark)?.push(message)) waiting.set(mark, [message]);
-    }
+    for (const mark of blocksOf(message).map(markOfBlock)) addTo(waiting, mark, message);
   }
   const repeated = new Set<JsonObject>();
   // Newest first, since the same words may have been said twice and it is the end that is kept.

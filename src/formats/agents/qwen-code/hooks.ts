@@ -6,11 +6,11 @@ import {
   type ContextUse,
   type Hooks,
   type Launcher,
-  mcpServer,
+  mcpSetting,
   type Moment,
-  needsPowerShell,
   parseCall,
   type Setting,
+  shellField,
 } from "../common/hooks.ts";
 import { NAME } from "./format.ts";
 import { configFolder, setting } from "./settings.ts";
@@ -33,8 +33,8 @@ function useIn({ type, subtype, usageMetadata, model, contextWindowSize }: JsonO
 }
 
 const setUp = (launcher: Launcher, path: string): Setting[] => [
-  ...commandHooks(path, NAME, Object.keys(MOMENTS), launcher, needsPowerShell(launcher) ? { shell: "powershell" } : {}),
-  { kind: "json", path, at: ["mcpServers", "carryon"], value: mcpServer(launcher) },
+  ...commandHooks(path, NAME, Object.keys(MOMENTS), launcher, shellField(launcher)),
+  mcpSetting(launcher, path),
 ];
 
 export const hooks: Hooks = {

@@ -1,10 +1,8 @@
 import { asObject, asObjects, asText, type JsonObject } from "../../../log/json.ts";
 import { isoTime } from "../../../log/text.ts";
 import type { UsageLimit } from "../../../log/types.ts";
-import type { FoundSession } from "../common/agent.ts";
-import { newestIn } from "../common/file-ends.ts";
 import { limitInError } from "../common/limit-in-error.ts";
-import { ENDED, endedAt, type TurnState, WORKING } from "../common/turn-state.ts";
+import { ENDED, endedAt, type TurnState, turnStateFrom, WORKING } from "../common/turn-state.ts";
 
 /** An error is logged only as telemetry. So are those of sub-agents and side questions, whose prompt ids differ. */
 export function limitIn({ systemPayload, timestamp }: JsonObject): { text: string; limit: UsageLimit } | undefined {
@@ -25,4 +23,4 @@ function stateAfter(record: JsonObject): TurnState | undefined {
   return limit && endedAt(isoTime(timestamp), limit);
 }
 
-export const turnState = ({ path }: FoundSession): TurnState | undefined => newestIn(path, stateAfter);
+export const turnState = turnStateFrom(stateAfter);

@@ -1,19 +1,10 @@
 // A record holds a message as Gemini's API has it: a list of blocks.
-import {
-  asArray,
-  asNumber,
-  asObject,
-  asObjects,
-  asString,
-  asText,
-  isObject,
-  type JsonObject,
-} from "../../../log/json.ts";
+import { asArray, asNumber, asObject, asObjects, asString, isObject, type JsonObject } from "../../../log/json.ts";
 import type { ReadingBuilder } from "../../../log/reading.ts";
 import { textPart } from "../../../log/text.ts";
-import type { ArtifactPart, EventOf, Part, ToolCallPart, Usage } from "../../../log/types.ts";
+import type { ArtifactPart, EventOf, Part, Usage } from "../../../log/types.ts";
 import { splitParts } from "../common/written-parts.ts";
-import { isMedia, mediaOf } from "../gemini-cli/blocks.ts";
+import { callIdOf, callOf, isMedia, mediaOf } from "../gemini-cli/blocks.ts";
 import { NAME, OURS } from "./format.ts";
 import { tools } from "./tools.ts";
 
@@ -24,19 +15,11 @@ const namedMedia = (block: JsonObject, reading: ReadingBuilder): ArtifactPart =>
   name: asString(asObject(block.inlineData ?? block.fileData).displayName),
 });
 
-/** A call with no id is answered by name. */
-export const callIdOf = ({ id, name }: JsonObject): string => asText(id) || asText(name);
-
-function callOf(call: JsonObject): ToolCallPart {
-  const [name, input] = [asText(call.name), call.args ?? {}];
-  return { type: "tool-call", id: callIdOf(call), name, input, actions: tools.actionsOf(name, input) };
-}
-
 /** Undefined for a block that is not known. */
 export function partsOf(block: JsonObject, reading: ReadingBuilder, model?: string): Part[] | undefined {
   const data = asString(block.thoughtSignature);
   const seal: Part[] = data ? [{ type: "sealed", kind: "signature", data, issuer: { agent: NAME, model } }] : [];
-  if (isObject(block.functionCall)) return [callOf(block.functionCall), ...seal];
+  if (isObject(block.functionCall)) return [callOf(block.functionCall, tools), ...seal];
   if (isMedia(block)) return [namedMedia(block, reading), ...seal];
   const text = asString(block.text);
   if (block.thought && (text || data)) return [{ type: "reasoning", form: "raw", text: text ?? "" }, ...seal];

@@ -1,10 +1,12 @@
 import { type JsonRecord, jsonDocument, jsonRecords } from "../../../io/json-lines.ts";
 import { asObject, asObjects, asString, asText, isObject, type JsonObject } from "../../../log/json.ts";
+import { addTo } from "../../../log/lists.ts";
 import type { ReadingBuilder, Summary } from "../../../log/reading.ts";
 import type { Source, SourceFile } from "../../../log/source.ts";
 import { oneLine, textOf, textPart } from "../../../log/text.ts";
 import type { Event, EventBody, EventOf, Part } from "../../../log/types.ts";
 import { fileNameOf } from "../common/file-store.ts";
+import { type Injected, userMessage } from "../common/reader-parts.ts";
 import { type RecordNode, RecordTree } from "../common/record-tree.ts";
 import { type SpilledOutputs, spilledOutputs } from "../common/spills.ts";
 import { keptIds, Thread } from "../common/thread.ts";
@@ -14,7 +16,7 @@ import { blocksOf, outputOf, partsOf, resultOf, usageOf } from "./parts.ts";
 import { modeAfter } from "./permissions.ts";
 import { spillNamedIn } from "./store.ts";
 import { Summarizer } from "./summary.ts";
-import { type Injected, userRuns } from "./user-text.ts";
+import { userRuns } from "./user-text.ts";
 import { limitIn } from "./limits.ts";
 
 /** These lie in the file but not in the tree, so they do not move its leaf. */
@@ -120,7 +122,7 @@ class ThreadReader {
   }
 
   #say(parts: Part[], injected: Injected): void {
-    if (parts.length > 0) this.#add({ type: "message", role: "user", parts, injected });
+    if (parts.length > 0) this.#add(userMessage(parts, injected));
   }
 
   #unknown(kind: string, value: unknown): Part[] {
@@ -235,14 +237,18 @@ function subAgentsOf({ files: [, ...sides] }: Source, reading: ReadingBuilder): 
       reading.damaged({ file: metaFile?.path ?? file.path, detail: "not JSON" });
     }
     const callId = asString(meta.toolUseId) ?? file.path;
-    if (!subAgents.get(callId)?.push({ file, meta })) subAgents.set(callId, [{ file, meta }]);
+    addTo(subAgents, callId, { file, meta });
   }
   return subAgents;
 }
 
 export function read(source: Source, reading: ReadingBuilder): Summary {
   const [file] = source.files;
-  const session = { reading, spilled: spilledOutputs(source, reading), subAgents: subAgentsOf(source, reading) };
+  const session = {
+    reading,
+    spilled: spilledOutputs(source.files.slice(1), reading),
+    subAgents: subAgentsOf(source, reading),
+  };
   const reader = new ThreadReader(session);
   const summarizer = new Summarizer();
   for (const record of jsonRecords(file, reading.damaged)) {

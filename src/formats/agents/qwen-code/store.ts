@@ -3,9 +3,8 @@ import type { Machine } from "../../../io/machine.ts";
 import { diskFile, entriesOf, readText, statOf } from "../../../io/read-files.ts";
 import { removeFile, writeAtomically } from "../../../io/write-files.ts";
 import { asObject, tryParse } from "../../../log/json.ts";
-import type { SourceFile } from "../../../log/source.ts";
-import type { FoundSession, SessionStore, Target } from "../common/agent.ts";
-import type { StoreOf } from "../common/define.ts";
+import type { Source, SourceFile } from "../../../log/source.ts";
+import type { FoundSession } from "../common/agent.ts";
 import { fileStore, liesIn } from "../common/file-store.ts";
 import { type RestorePaths, safePath } from "../common/restore.ts";
 import { textsAround } from "../common/scan.ts";
@@ -22,7 +21,10 @@ export const spillNamedIn = (text: string): string | undefined =>
   )?.[1];
 
 /** A session can name any path, so spilled output is taken only from where Qwen Code puts it. */
-function spillsOf(files: SourceFile[], home: string): SourceFile[] {
+function spillsOf(files: Source["files"], mainPath: string, machine: Machine): SourceFile[] {
+  const names = files[0].path.split("/");
+  // The store may be a copy, away from the user's own.
+  const home = names[0] === "projects" ? resolve(mainPath, ...names.map(() => "..")) : root(machine);
   const pattern = new RegExp(`^[^"]*?/(${SPILL})`);
   const paths = new Set<string>();
   for (const file of files.filter(({ path }) => path.endsWith(".jsonl"))) {
@@ -43,45 +45,26 @@ const restorePaths: RestorePaths = ([main, ...sides], { root: home, nativeId, cw
   return [`${project}/chats/${nativeId}.jsonl`, ...sides.map(placeOf)].map((path) => path && join(home, path));
 };
 
-export const store: StoreOf<SessionStore & Pick<Target, "restore">> = (agent) => {
-  const sessionsIn = (folder: string, up: string): ReturnType<typeof store> =>
-    fileStore({
-      root,
-      sessionFile: `projects/*/${folder}/{id}.jsonl`,
-      sideFiles: [`${up}/subagents/{id}/**`],
-      // A session's ledger of prompts lies beside it.
-      isSession: (path) => SESSION_NAME.test(basename(path)),
-      restorePaths,
-    })(agent);
-  const [active, archived] = [sessionsIn("chats", ".."), sessionsIn("chats/archive", "../..")];
-  return {
-    ...active,
-    find: (machine) => [...active.find(machine), ...archived.find(machine)],
-    open(session, machine) {
-      const source = (basename(dirname(session.path)) === "archive" ? archived : active).open(session, machine);
-      const [file] = source.files;
-      // The store may be a copy, away from the user's own.
-      const home = file.path.startsWith("projects/")
-        ? resolve(machine.cwd, session.path, ...file.path.split("/").map(() => ".."))
-        : root(machine);
-      return { ...source, files: [...source.files, ...spillsOf(source.files, home)] };
-    },
-  };
-};
+export const store = fileStore(
+  {
+    root,
+    sessionFile: "projects/*/chats/{id}.jsonl",
+    sideFiles: ["../subagents/{id}/**"],
+    // A session's ledger of prompts lies beside it.
+    isSession: (path) => SESSION_NAME.test(basename(path)),
+    namedFiles: spillsOf,
+    restorePaths,
+  },
+  { sessionFile: "projects/*/chats/archive/{id}.jsonl", sideFiles: ["../../subagents/{id}/**"] },
+);
 
 /** Takes a session's prompts out of a project's history of what was typed. Returns its path if it changed. */
 function removePrompts(path: string, id: string): string[] {
   const text = readText(path);
   const prompts = text?.includes(id) ? tryParse(text) : undefined;
   if (!Array.isArray(prompts)) return [];
-  writeAtomically(
-    path,
-    JSON.stringify(
-      prompts.filter((prompt) => asObject(prompt).sessionId !== id),
-      null,
-      2,
-    ),
-  );
+  const others = prompts.filter((prompt) => asObject(prompt).sessionId !== id);
+  writeAtomically(path, JSON.stringify(others, null, 2));
   return [path];
 }
 

@@ -2,21 +2,15 @@ import { asObject, asString, asText, type JsonObject } from "../../../log/json.t
 import type { Summary } from "../../../log/reading.ts";
 import { isoTime, oneLine } from "../../../log/text.ts";
 import type { FileSample, FoundSession } from "../common/agent.ts";
-import { lastActivityIn, readEnds } from "../common/file-ends.ts";
+import { readEnds } from "../common/file-ends.ts";
+import { lastActivityWhere, PromptSummarizer } from "../common/summary.ts";
 import { userRuns } from "./user-text.ts";
 
 const ACTIVITY = new Set<unknown>(["user", "assistant", "tool_result"]);
 
-/** Folds records into a summary, so that a whole reading and a look at a file's ends agree. */
-export class Summarizer {
-  hasConversation = false;
+export class Summarizer extends PromptSummarizer {
   #first: JsonObject | undefined;
   #title = "";
-  #prompt = "";
-
-  get hasPrompt(): boolean {
-    return this.#prompt !== "";
-  }
 
   see(record: JsonObject): void {
     if (typeof record.sessionId === "string") this.#first ??= record;
@@ -25,7 +19,7 @@ export class Summarizer {
     this.hasConversation ||= ACTIVITY.has(record.type);
     if (record.type !== "user" || this.hasPrompt) return;
     const typed = userRuns(record).flatMap(({ injected, blocks }) => (injected ? [] : blocks));
-    this.#prompt = oneLine(typed.map(({ text }) => asText(text)).join("\n"));
+    this.prompt = oneLine(typed.map(({ text }) => asText(text)).join("\n"));
   }
 
   summary(fallbackId: string): Summary {
@@ -34,7 +28,7 @@ export class Summarizer {
       nativeId: asString(sessionId) || fallbackId,
       // A fork starts with copies of its parent's records.
       familyKey: asString(asObject(forkedFrom).messageUuid ?? uuid),
-      title: this.#title || this.#prompt || undefined,
+      title: this.#title || this.prompt || undefined,
       cwd: asString(cwd) || undefined,
       createdAt: isoTime(timestamp),
       version: asString(version),
@@ -47,8 +41,7 @@ export function summarize({ path, nativeId }: FoundSession): Summary | undefined
   return summarizer.hasConversation ? summarizer.summary(nativeId) : undefined;
 }
 
-export const lastActivity = ({ path }: FoundSession): string | undefined =>
-  lastActivityIn(path, ({ type, timestamp }) => (ACTIVITY.has(type) ? [timestamp] : []));
+export const lastActivity = lastActivityWhere(({ type }) => ACTIVITY.has(type));
 
 /** Claude Code's records have the same links, but no `parts` and no `systemPayload`. */
 export const recognizes = ({ records }: FileSample): boolean =>

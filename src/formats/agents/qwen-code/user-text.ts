@@ -1,9 +1,7 @@
 import { asText, type JsonObject } from "../../../log/json.ts";
-import type { EventOf } from "../../../log/types.ts";
+import type { Injected } from "../common/reader-parts.ts";
 import { OURS } from "./format.ts";
 import { blocksOf } from "./parts.ts";
-
-export type Injected = EventOf<"message">["injected"];
 
 const REMINDER = /^<(system-reminder|qwen:[a-z-]+)>/;
 const HOOK_TEXT = "<qwen:user-prompt-submit-context>";

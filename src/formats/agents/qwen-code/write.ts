@@ -15,6 +15,7 @@ import type { CopiedEvent, InstalledSession, WriteJob, WrittenSession } from "..
 import { testedVersion } from "../common/tested-versions.ts";
 import { derivedUuid } from "../common/record-ids.ts";
 import { partLengths } from "../common/written-parts.ts";
+import { signedContent } from "../gemini-cli/write.ts";
 import { OURS, projectFolder, TEXT_GAP } from "./format.ts";
 import { rootFor } from "./settings.ts";
 
@@ -28,20 +29,11 @@ const blockOf = (part: Content, job: WriteJob): JsonObject =>
     ? { text: part.text }
     : { inlineData: { mimeType: part.mediaType, data: base64Of(job.conversation, part), displayName: part.name } };
 
-function replyBlocks({ parts }: AssistantTurn): JsonObject[] {
-  const blocks: JsonObject[] = [];
-  for (const [index, part] of parts.entries()) {
-    const last = blocks.at(-1);
-    // Qwen Code joins a reply's texts with nothing between them.
-    if (part.type === "text") blocks.push({ text: part.text + (parts[index + 1]?.type === "text" ? TEXT_GAP : "") });
-    else if (part.type === "reasoning") blocks.push({ text: part.text, thought: true });
-    else if (part.type === "tool-call")
-      blocks.push({ functionCall: { id: part.id, name: part.name, args: part.input } });
-    else if (last && !last.thoughtSignature) last.thoughtSignature = part.data;
-    else blocks.push({ text: "", thoughtSignature: part.data });
-  }
-  return blocks;
-}
+/** Qwen Code joins a reply's texts with nothing between them. */
+const withGaps = ({ parts }: AssistantTurn): AssistantTurn["parts"] =>
+  parts.map((part, index) =>
+    part.type === "text" && parts[index + 1]?.type === "text" ? { ...part, text: part.text + TEXT_GAP } : part,
+  );
 
 function resultFields({ callId, name, parts, isError, exitCode }: ToolOutcome, job: WriteJob): JsonObject {
   const text = textOf(parts);
@@ -64,7 +56,8 @@ function linesOf(turn: Turn, job: WriteJob): Line[] {
     return [[{ type: "user", provenance: turn.typed ? "real_user" : "system", message }, turn]];
   }
   // No usage: Qwen Code would take the source's token counts for the size of this context.
-  const reply = { type: "assistant", model: turn.model, message: { role: "model", parts: replyBlocks(turn) } };
+  const message = { role: "model", parts: signedContent(withGaps(turn)) };
+  const reply = { type: "assistant", model: turn.model, message };
   return [[reply, turn], ...turn.results.map((result): Line => [resultFields(result, job), result])];
 }
 

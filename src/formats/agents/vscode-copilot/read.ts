@@ -1,4 +1,3 @@
-import { CarryonError } from "../../../log/errors.ts";
 import { asNumber, asObject, asObjects, asString, asText, type JsonObject, parseInner } from "../../../log/json.ts";
 import type { ReadingBuilder, Summary } from "../../../log/reading.ts";
 import type { Source } from "../../../log/source.ts";
@@ -7,6 +6,7 @@ import type { EventBody, EventOf, Part, ToolCallPart } from "../../../log/types.
 import { pathOfUri } from "../common/editor.ts";
 import { fileNameOf, sideDocument } from "../common/file-store.ts";
 import { firstPrompt } from "../common/first-prompt.ts";
+import { notASession, numberIn, toolCall, userMessage } from "../common/reader-parts.ts";
 import { Thread } from "../common/thread.ts";
 import { attachedFiles, attachedImages, displayedCall, markdownOf, referenceText, resultParts } from "./content.ts";
 import { chatIn } from "./document.ts";
@@ -28,13 +28,10 @@ const ENDINGS = new Map<unknown, EventOf<"message">["incomplete"]>([
 const metadataOf = ({ result }: JsonObject): JsonObject => asObject(asObject(result).metadata);
 export const endOf = ({ modelState, timestamp }: JsonObject): unknown => asObject(modelState).completedAt ?? timestamp;
 
-const callPart = (id: string, name: string, input: unknown): ToolCallPart => ({
-  type: "tool-call",
-  id,
-  name,
-  input,
-  actions: tools.actionsOf(name, input),
-});
+function storedCall({ id, name, arguments: given }: JsonObject): ToolCallPart {
+  const input = typeof given === "string" ? (parseInner(given || "{}") ?? given) : (given ?? {});
+  return toolCall(tools, asText(id), asText(name), input);
+}
 
 /** One prompt and all that answered it. */
 class Request {
@@ -57,10 +54,9 @@ class Request {
     const typed = asString(record.message) ?? asText(asObject(record.message).text);
     const parts = [...(typed ? [textPart(typed)] : []), ...attachedImages(record, this.#thread.reading)];
     const attached = attachedFiles(record);
-    const user = { type: "message", role: "user" } as const;
     const injected = record.isSystemInitiated === true ? "context" : undefined;
-    if (parts.length > 0) this.#thread.append(this.#key, record.timestamp, { ...user, parts, injected });
-    if (attached) this.#add("attached", { ...user, parts: [textPart(attached)], injected: "context" });
+    if (parts.length > 0) this.#thread.append(this.#key, record.timestamp, userMessage(parts, injected));
+    if (attached) this.#add("attached", userMessage([textPart(attached)], "context"));
 
     const rounds = asObjects(metadataOf(record).toolCallRounds);
     if (rounds.length === 0) this.#readDisplay();
@@ -82,8 +78,8 @@ class Request {
     const shown = displayedCall(displayed);
     const parts = stored.length > 0 ? stored : shown.output ? [textPart(shown.output)] : [];
     const isShell = call.actions[0]?.kind === "shell";
-    const code = isShell ? /Command exited with code (\d+)\s*$/.exec(textOf(parts).slice(-80))?.[1] : undefined;
-    const exitCode = shown.exitCode ?? (code === undefined ? undefined : Number(code));
+    const stated = isShell ? numberIn(textOf(parts).slice(-80), /Command exited with code (\d+)\s*$/) : undefined;
+    const exitCode = shown.exitCode ?? stated;
     // A call with no trace of its end must not count as one that succeeded.
     if (parts.length === 0 && exitCode === undefined && (isShell || displayed.isComplete !== true)) return;
     if (parts.length === 0) parts.push(textPart("VS Code did not store what this call returned."));
@@ -110,13 +106,7 @@ class Request {
     for (const round of rounds) {
       const thought = markdownOf(asObject(round.thinking).text);
       const text = asText(round.response);
-      const calls = asObjects(round.toolCalls).map(({ id, name, arguments: input }) =>
-        callPart(
-          asText(id),
-          asText(name),
-          typeof input === "string" ? (parseInner(input || "{}") ?? input) : (input ?? {}),
-        ),
-      );
+      const calls = asObjects(round.toolCalls).map(storedCall);
       const reasoning: Part[] = thought ? [{ type: "reasoning", text: thought, form: "summary" }] : [];
       this.#reply([...reasoning, ...(text ? [textPart(text)] : []), ...calls]);
       for (const call of calls) {
@@ -141,7 +131,7 @@ class Request {
       else if (text.trim()) parts.push(textPart(text));
     };
     const call = (index: number, name: string, input: JsonObject, item: JsonObject, stored: Part[] = []): void => {
-      const part = callPart(asString(item.toolCallId) ?? `${this.#key}_${index}`, name, input);
+      const part = toolCall(tools, asString(item.toolCallId) ?? `${this.#key}_${index}`, name, input);
       this.#reply([...parts, part]);
       this.#result(part, stored, item);
       parts = [];
@@ -159,14 +149,9 @@ class Request {
         if (markdownOf(item.value)) parts.push({ type: "reasoning", text: markdownOf(item.value), form: "summary" });
       } else if (kind === "toolInvocationSerialized") {
         const { command } = displayedCall(item);
+        const summary = markdownOf(item.pastTenseMessage ?? item.invocationMessage);
         if (command !== undefined) call(index, "run_in_terminal", { command }, item);
-        else
-          call(
-            index,
-            asText(item.toolId),
-            { summary: markdownOf(item.pastTenseMessage ?? item.invocationMessage) },
-            item,
-          );
+        else call(index, asText(item.toolId), { summary }, item);
       } else if (kind === "textEditGroup") {
         const done = item.done === true ? [textPart("The edits were made.")] : [];
         call(index, kind, { filePath: pathOfUri(item.uri), edits: item.edits }, item, done);
@@ -178,7 +163,7 @@ class Request {
   }
 
   #notice(text: string): void {
-    if (text) this.#add("notice", { type: "message", role: "user", parts: [textPart(text)], injected: "notice" });
+    if (text) this.#add("notice", userMessage([textPart(text)], "notice"));
   }
 
   #finish(): void {
@@ -199,11 +184,8 @@ class Request {
 export function read({ files: [file, workspace] }: Source, reading: ReadingBuilder): Summary {
   const { document, removed } = chatIn(file, reading);
   if (document.requests === undefined && document.sessionId === undefined) {
-    throw new CarryonError({
-      code: "unknown_format",
-      message: `${file.path} is not a VS Code chat: it has no requests.`,
-      remedy: 'Make one with the command "Chat: Export Chat" in VS Code.',
-    });
+    const remedy = 'Make one with the command "Chat: Export Chat" in VS Code.';
+    throw notASession(file.path, "a VS Code chat", "requests", remedy);
   }
   const requests = asObjects(document.requests);
   // What the user has undone stays in the file until the next prompt is sent.

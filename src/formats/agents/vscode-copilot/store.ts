@@ -1,7 +1,7 @@
-import { rmSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import type { Machine } from "../../../io/machine.ts";
 import { diskFile, entriesOf, statOf } from "../../../io/read-files.ts";
+import { removeFile } from "../../../io/write-files.ts";
 import { derivedFile } from "../../../log/source.ts";
 import type { FoundSession, SessionStore } from "../common/agent.ts";
 import type { StoreOf } from "../common/define.ts";
@@ -57,7 +57,7 @@ export const store: StoreOf<SessionStore> = ({ name }) => ({
       ...(path.endsWith(".jsonl") ? [path.slice(0, -1)] : []),
       join(dirname(path), "..", "GitHub.copilot-chat", "transcripts", `${nativeId}.jsonl`),
     ].filter(statOf);
-    for (const copy of copies) rmSync(copy);
+    copies.forEach(removeFile);
     return copies;
   },
 });

@@ -3,7 +3,7 @@ import { Readable } from "node:stream";
 import yazl from "yazl";
 import { eventOf, extendHead, firstHead } from "../../../log/chain.ts";
 import { CarryonError } from "../../../log/errors.ts";
-import { batched } from "../common/document.ts";
+import { batched } from "../../../log/text.ts";
 import { isBomb } from "../common/zip.ts";
 import type { Bundle, BundledSession } from "./contents.ts";
 import {

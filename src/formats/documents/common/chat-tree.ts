@@ -1,4 +1,5 @@
 import { sha256 } from "../../../log/ids.ts";
+import { addTo } from "../../../log/lists.ts";
 import { isRequest } from "../../../log/parts.ts";
 import type { ReadingBuilder } from "../../../log/reading.ts";
 import { oneLine, textOf } from "../../../log/text.ts";
@@ -15,9 +16,7 @@ export function inTreeOrder<Node extends ChatNode>(nodes: Node[]): Node[] {
   const children = new Map<string | undefined, Node[]>();
   for (const node of nodes) {
     const parent = node.parent !== undefined && ids.has(node.parent) ? node.parent : undefined;
-    const siblings = children.get(parent) ?? [];
-    siblings.push(node);
-    children.set(parent, siblings);
+    addTo(children, parent, node);
   }
   const ordered = new Set<Node>();
   const stack = [...(children.get(undefined) ?? []), ...nodes].reverse();

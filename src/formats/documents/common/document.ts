@@ -1,4 +1,5 @@
 import { type HistoryEntry, historyOf } from "../../../context/history.ts";
+import { addTo } from "../../../log/lists.ts";
 import type { ArtifactPart, Artifacts, Event } from "../../../log/types.ts";
 
 export interface SessionFacts {
@@ -37,12 +38,7 @@ export interface SubAgent {
 export function subAgentsOf({ info, events }: SessionEvents): SubAgent[] {
   const names = new Map(events.flatMap((event) => (event.type === "delegation" ? [[event.child, event.name]] : [])));
   const threads = new Map<string, Event[]>();
-  for (const event of events) {
-    if (event.thread === undefined) continue;
-    const own = threads.get(event.thread) ?? [];
-    own.push(event);
-    threads.set(event.thread, own);
-  }
+  for (const event of events) if (event.thread !== undefined) addTo(threads, event.thread, event);
   return [...threads].map(([thread, own]) => ({
     thread,
     name: names.get(thread),
@@ -53,15 +49,3 @@ export function subAgentsOf({ info, events }: SessionEvents): SubAgent[] {
 /** Stands for a file where a format can only hold text. */
 export const fileLabel = ({ name, url, mediaType }: ArtifactPart): string =>
   `[File: ${[name ?? url, mediaType].filter(Boolean).join(", ")}]`;
-
-/** Joins small pieces into few, so that each is worth a write. */
-export function* batched(pieces: Iterable<string>): Generator<string> {
-  let batch = "";
-  for (const piece of pieces) {
-    batch += piece;
-    if (batch.length < 256_000) continue;
-    yield batch;
-    batch = "";
-  }
-  if (batch) yield batch;
-}

@@ -38,10 +38,6 @@ function explain(error: unknown, path: string): CarryonError {
 }
 
 function memberOf(zip: yauzl.ZipFile, entry: yauzl.Entry, path: string): Member {
-  const open = (): Promise<AsyncIterable<Buffer>> =>
-    new Promise((resolve, reject) =>
-      zip.openReadStream(entry, (error, stream) => (error ? reject(error) : resolve(stream))),
-    );
   return {
     name: entry.fileName,
     size: entry.uncompressedSize,
@@ -49,7 +45,7 @@ function memberOf(zip: yauzl.ZipFile, entry: yauzl.Entry, path: string): Member 
       // yauzl checks a file's size, and leaves its checksum to the caller.
       let checksum = 0;
       try {
-        for await (const chunk of await open()) {
+        for await (const chunk of (await zip.openReadStreamPromise(entry)) as AsyncIterable<Buffer>) {
           checksum = crc32(chunk, checksum);
           yield chunk;
         }
@@ -61,30 +57,17 @@ function memberOf(zip: yauzl.ZipFile, entry: yauzl.Entry, path: string): Member 
   };
 }
 
-function entriesOf(zip: yauzl.ZipFile): Promise<yauzl.Entry[]> {
-  const entries: yauzl.Entry[] = [];
-  return new Promise((resolve, reject) => {
-    zip.on("entry", (entry: yauzl.Entry) => {
-      entries.push(entry);
-      zip.readEntry();
-    });
-    zip.on("error", reject).on("end", () => resolve(entries));
-    zip.readEntry();
-  });
-}
-
 /** Refuses a harmful zip from its directory alone, and unpacks nothing to the disk. Errors name it as `path`. */
 export async function openZip(file: string, path = file): Promise<Container> {
-  const zip = await new Promise<yauzl.ZipFile>((resolve, reject) =>
-    yauzl.open(file, { lazyEntries: true, autoClose: false }, (error, opened) =>
-      error ? reject(explain(error, path)) : resolve(opened),
-    ),
-  );
+  const zip = await yauzl.openPromise(file, { autoClose: false }).catch((error: unknown) => {
+    throw explain(error, path);
+  });
   try {
     if (zip.entryCount > MAX_MEMBERS) throw bomb(path, `holds more than ${MAX_MEMBERS.toLocaleString("en-US")} files`);
-    const members = (await entriesOf(zip))
-      .filter(({ fileName }) => !fileName.endsWith("/") && !isMacMetadata(fileName))
-      .map((entry) => memberOf(zip, entry, path));
+    const members: Member[] = [];
+    for await (const entry of zip.eachEntry()) {
+      if (!entry.fileName.endsWith("/") && !isMacMetadata(entry.fileName)) members.push(memberOf(zip, entry, path));
+    }
     const unpacked = members.reduce((sum, { size }) => sum + size, 0);
     if (isBomb(zip.fileSize, unpacked)) throw bomb(path, `expands to more than ${MAX_RATIO} times its size`);
     return { path, members, close: () => zip.close() };

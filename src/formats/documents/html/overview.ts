@@ -1,4 +1,5 @@
 import { textTokens, tokensOf } from "../../../context/tokens.ts";
+import { addTo } from "../../../log/lists.ts";
 import { isRequest, partsOf } from "../../../log/parts.ts";
 import { oneLine, textOf } from "../../../log/text.ts";
 import type { Event, EventOf } from "../../../log/types.ts";
@@ -104,12 +105,7 @@ function subAgentsOf(events: Event[], outline: SessionOutline): SubAgentSummary[
   }
   const threads = [...new Set([...delegations.keys(), ...sizes.keys()])];
   const children = new Map<string | undefined, string[]>();
-  for (const thread of threads) {
-    const parent = delegations.get(thread)?.thread;
-    const siblings = children.get(parent) ?? [];
-    children.set(parent, siblings);
-    siblings.push(thread);
-  }
+  for (const thread of threads) addTo(children, delegations.get(thread)?.thread, thread);
   const tree = new Map<string, SubAgentSummary>();
   // The last of these are threads that no chain of delegations leads to.
   const waiting = [...(children.get(undefined) ?? []), ...threads].map((thread) => ({ thread, depth: 0 })).reverse();

@@ -1,6 +1,7 @@
 // Gives one of OpenCode 2's messages the shape of OpenCode 1's, so that one reader serves both.
 import { asArray, asNumber, asObject, asObjects, asString, isObject, type JsonObject } from "../../../../log/json.ts";
 import { textPart } from "../../../../log/text.ts";
+import { shellReport } from "../../common/reader-parts.ts";
 import { splitParts } from "../../common/written-parts.ts";
 import { SHELL_SPILL_NOTE } from "../app.ts";
 import type { Message } from "../items.ts";
@@ -45,14 +46,9 @@ function promptParts(message: JsonObject, blobs: Blobs): JsonObject[] {
   return [...asObjects(message.skills).flatMap((skill) => (skill.text ? [synthetic(skill.text)] : [])), ...parts];
 }
 
-function shellReport({ command, exit, output, metadata }: JsonObject): JsonObject {
-  const lines = [
-    "The user ran a shell command:",
-    `$ ${asString(command) ?? ""}`,
-    asString(asObject(output).output) || "(no output)",
-    ...(asNumber(exit) ? [`(exit code ${asNumber(exit)})`] : []),
-  ];
-  return synthetic(lines.join("\n"), { ignored: asObject(metadata).background === true });
+function shellPart({ command, exit, output, metadata }: JsonObject): JsonObject {
+  const report = shellReport(command, asObject(output).output, asNumber(exit) ? [`exit code ${asNumber(exit)}`] : []);
+  return synthetic(report, { ignored: asObject(metadata).background === true });
 }
 
 function stateOf({ state, time }: JsonObject, blobs: Blobs): JsonObject {
@@ -145,7 +141,7 @@ export function messagesOf(message: JsonObject, blobs: Blobs): Message[] | undef
     case "system":
       return prompt([synthetic(message.text, { steering: true })]);
     case "shell":
-      return prompt([shellReport(message)]);
+      return prompt([shellPart(message)]);
     case "location-switched":
       return prompt([synthetic(`The session moved to the folder ${asString(asObject(message.location).directory)}.`)]);
     case "idle":
