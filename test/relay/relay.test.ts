@@ -1,5 +1,5 @@
 import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { limitIn as claudeLimit } from "../../src/formats/agents/claude-code/limits.ts";
 import { limitIn as codexLimit } from "../../src/formats/agents/codex/limits.ts";
@@ -10,7 +10,9 @@ import { TARGETS } from "../../src/formats/agents/registry.ts";
 import { checkAgents } from "../../src/relay/legs.ts";
 import { Schedule } from "../../src/relay/schedule.ts";
 import { SessionWatcher } from "../../src/relay/session-watcher.ts";
-import { answer, claudeSession } from "../move/support.ts";
+import { listSessions } from "../../src/sessions/catalogue.ts";
+import { inArchive } from "../archive/support.ts";
+import { answer, claudeSession, move } from "../move/support.ts";
 import { carryon, carryonJson } from "../support/cli.ts";
 import { tempMachine } from "../support/home.ts";
 
@@ -87,6 +89,22 @@ test("Gemini CLI is not run unattended where it would ignore the policy that kee
   writeFileSync(join(machine.home, "policies/company.toml"), "");
   expect(() => check(true)).toThrow("approving everything");
   expect(() => check(false)).not.toThrow();
+});
+
+test("a limit that Gemini CLI logs beside a resumed session counts, until the next request", async () => {
+  const machine = tempMachine();
+  const { id, path } = await move(machine, claudeSession(machine, [["user", "Hi."], answer("Yes.")]).id, "gemini-cli");
+  const record = (type, timestamp, text) => ({ id: timestamp, timestamp, type, content: [{ text }] });
+  const limits = () =>
+    inArchive(machine, async (each) =>
+      (await listSessions(each, { agent: (name) => name === "gemini-cli" })).map(({ limit }) => !!limit),
+    );
+  add({ path }, record("user", iso(4e9), "Go on."));
+  const beside = join(dirname(path), `session-2096-10-02T07-06-1-${id.slice(0, 8)}.jsonl`);
+  add({ path: beside }, record("error", iso(4e9 + 1), "You have exhausted your daily quota on this model."));
+  expect(await limits()).toEqual([true]);
+  add({ path }, record("user", iso(4e9 + 2), "Again."));
+  expect(await limits()).toEqual([false]);
 });
 
 test("the preferred agent that is free comes next, else the first to reset, and a past reset backs off", () => {
