@@ -14,12 +14,12 @@ import { carryon, carryonJson, environmentOf } from "../support/cli.ts";
 import { tempMachine } from "../support/home.ts";
 import { read, write } from "./support.ts";
 
-const launcher = { program: "carryon", args: [], env: {}, platform: "linux" };
+const ON_PATH = { program: "carryon", args: [], env: {}, platform: "linux" };
 const contents = ({ cwd }) =>
   Object.fromEntries(filesUnder(cwd).map((path) => [relative(cwd, path), readFileSync(path, "utf8")]));
 
 function init({ cwd }, options = {}) {
-  const changes = planInit(cwd, { agents: AGENTS, launcher, ...options });
+  const changes = planInit(cwd, { agents: AGENTS, carryon: ON_PATH, ...options });
   applyChanges(cwd, changes);
   return changes;
 }
@@ -205,8 +205,8 @@ test("a hook of release 0.1 is replaced, not doubled", () => {
 
 test("a hook's command is the same on every platform, and exits 0 where Carryon is missing", () => {
   const machine = bareMachine();
-  const command = hookCommand("gemini-cli", launcher);
-  expect(hookCommand("gemini-cli", { ...launcher, platform: "win32" })).toBe(command);
+  const command = hookCommand("gemini-cli", ON_PATH);
+  expect(hookCommand("gemini-cli", { ...ON_PATH, platform: "win32" })).toBe(command);
   expect(spawnSync("/bin/sh", ["-c", command], { env: environmentOf(machine) }).status).toBe(0);
   // What cmd makes of it.
   expect(carryon(machine, command.split(" ").slice(1), "{}")).toMatchObject({ status: 0, stderr: "" });
@@ -220,7 +220,7 @@ test("on Windows an installation's own path is called as PowerShell needs it", (
     env: {},
     platform: "win32",
   };
-  init(machine, { launcher: paths });
+  init(machine, { carryon: paths });
   expect(JSON.parse(read(machine, ".claude/settings.json")).hooks.Stop[0].hooks).toMatchObject([
     {
       shell: "powershell",

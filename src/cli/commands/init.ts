@@ -11,7 +11,7 @@ import {
   planInit,
 } from "../../continuity/setup/init.ts";
 import type { Agent } from "../../formats/agents/common/agent.ts";
-import type { Launcher } from "../../formats/agents/common/hooks.ts";
+import type { CarryonCommand } from "../../formats/agents/common/hooks.ts";
 import type { Machine } from "../../io/machine.ts";
 import { findProgram } from "../../io/programs.ts";
 import { isSamePath } from "../../io/paths.ts";
@@ -35,12 +35,12 @@ interface Options {
   yes?: boolean;
 }
 
-function launcherOn(machine: Machine): Launcher {
+function carryonCommandOn(machine: Machine): CarryonCommand {
   const { CARRYON_HOME, ...rest } = machine.env;
   const isOnPath = invocation({ ...machine, env: rest }) === undefined;
   const { platform } = machine;
   // A hook's command line can set a variable only in a POSIX shell.
-  const env: Launcher["env"] = CARRYON_HOME && platform !== "win32" ? { CARRYON_HOME: dataFolder(machine) } : {};
+  const env: CarryonCommand["env"] = CARRYON_HOME && platform !== "win32" ? { CARRYON_HOME: dataFolder(machine) } : {};
   const [program, args] = isOnPath ? ["carryon", []] : [process.execPath, [process.argv[1] ?? ""]];
   const batchFile = isOnPath && platform === "win32" ? findProgram(program, machine) : undefined;
   return { program, args, env, platform, batchFile };
@@ -106,9 +106,9 @@ function agentsOf(machine: Machine, { agent, undo }: Options): readonly Agent[] 
 }
 
 /** What the user must still do, for each agent. */
-function approvalsOf({ agents, launcher }: InitOptions, isGlobal = false): string[] {
+function approvalsOf({ agents, carryon }: InitOptions, isGlobal = false): string[] {
   return agents.flatMap(({ hooks, title }) => {
-    const isSetUp = isGlobal ? !!hooks?.userSettings : !!hooks?.settings(launcher).length;
+    const isSetUp = isGlobal ? !!hooks?.userSettings : !!hooks?.settings(carryon).length;
     const other = isGlobal
       ? "Run `carryon init` in each project."
       : "Run `carryon init --global`: it reads no project's hooks.";
@@ -161,9 +161,9 @@ export async function run({ options, machine }: CommandInput<Options>): Promise<
     throw usageError("A check is empty.", 'Give a command, as in --add-check "npm test".');
   }
   const root = rootOf(machine, options);
-  const launcher = launcherOn(machine);
+  const carryon = carryonCommandOn(machine);
   const checks = undo && !global && !options.agent ? addedChecks(machine, root) : addCheck;
-  const wanted = { agents: agentsOf(machine, options), launcher, undo, checks };
+  const wanted = { agents: agentsOf(machine, options), carryon, undo, checks };
   const plan = (): InitChange[] => (global ? planGlobalInit(machine, wanted) : planInit(root, wanted));
   const changes = plan();
   if (!json && changes.length > 0) {
@@ -176,7 +176,7 @@ export async function run({ options, machine }: CommandInput<Options>): Promise<
   // Planned again, since a file may have been edited while the question was open.
   if (!dryRun) apply(machine, root, plan(), wanted);
   const approvals = undo ? [] : approvalsOf(wanted, global);
-  if (!undo && changes.length > 0 && launcher.args.length > 0) {
+  if (!undo && changes.length > 0 && carryon.args.length > 0) {
     const when = global ? "" : " before you commit them";
     warn(
       `\`carryon\` is not on the PATH, so these files name this installation. Install it and run init again${when}.`,

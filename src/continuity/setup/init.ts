@@ -1,7 +1,7 @@
 import { lstatSync, rmdirSync, rmSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import type { Agent } from "../../formats/agents/common/agent.ts";
-import { commandLine, type Launcher, needsPowerShell, type Setting } from "../../formats/agents/common/hooks.ts";
+import { type CarryonCommand, commandLine, needsPowerShell, type Setting } from "../../formats/agents/common/hooks.ts";
 import type { Machine } from "../../io/machine.ts";
 import { entriesOf } from "../../io/read-files.ts";
 import { typedCommand } from "../../io/typed-command.ts";
@@ -14,7 +14,7 @@ import { CannotEditError, withMember, withoutMember } from "./json-edit.ts";
 
 export interface InitOptions {
   agents: readonly Agent[];
-  launcher: Launcher;
+  carryon: CarryonCommand;
   undo?: boolean;
   /** Commands to add to the project's checks, or with `undo` to remove from them. */
   checks?: string[];
@@ -30,11 +30,11 @@ export interface InitChange {
 
 const INSTRUCTIONS_FILE = "AGENTS.md";
 
-function agentInstructions(root: string, launcher: Launcher): Setting {
+function agentInstructions(root: string, carryon: CarryonCommand): Setting {
   // On Windows a model's shell may be any of three, and all can call `node` by its name.
-  const carryon = needsPowerShell(launcher)
-    ? typedCommand(["node", ...launcher.args], { platform: launcher.platform, env: {} })
-    : commandLine(launcher);
+  const command = needsPowerShell(carryon)
+    ? typedCommand(["node", ...carryon.args], { platform: carryon.platform, env: {} })
+    : commandLine(carryon);
   const ownText = (name: string): string => withoutBlock(readProjectFile(root, name).text, name).trim();
   // Pi and OpenCode fall back on CLAUDE.md only while there is no AGENTS.md.
   const displaces = !ownText(INSTRUCTIONS_FILE) && ownText("CLAUDE.md");
@@ -42,19 +42,19 @@ function agentInstructions(root: string, launcher: Launcher): Setting {
 
 Clock in:
 
-- Unless your context holds a "Briefing from Carryon" or says that there is none, run \`${carryon} briefing\` before anything else.
+- Unless your context holds a "Briefing from Carryon" or says that there is none, run \`${command} briefing\` before anything else.
 - Run again any check that it calls stale. Do not redo work that it shows as done.
 
 While you work, record what the log cannot show, with the \`note\` tool of the carryon MCP server or with:
 
-- \`${carryon} note decision "what" --reason "why" --rejected "the other option"\`
-- \`${carryon} note constraint "the user's exact words"\`, and likewise \`progress\` and \`blocker\`
+- \`${command} note decision "what" --reason "why" --rejected "the other option"\`
+- \`${command} note constraint "the user's exact words"\`, and likewise \`progress\` and \`blocker\`
 
 Clock out, when the task is done or Carryon says that your context is filling:
 
-- \`${carryon} checkpoint\` runs the project's checks and snapshots the work tree. Only the user may approve a check.
-- \`${carryon} handoff --write\` updates PROGRESS.md and DECISIONS.md.
-- \`${carryon} done\` ends the task, once the user agrees that it is finished. Its rules and decisions stay.`;
+- \`${command} checkpoint\` runs the project's checks and snapshots the work tree. Only the user may approve a check.
+- \`${command} handoff --write\` updates PROGRESS.md and DECISIONS.md.
+- \`${command} done\` ends the task, once the user agrees that it is finished. Its rules and decisions stay.`;
   return { kind: "block", path: INSTRUCTIONS_FILE, text };
 }
 
@@ -110,10 +110,10 @@ function plan(root: string, edits: Edit[], open: (name: string) => ProjectFile):
 }
 
 /** Every change that setting a project up, or undoing that, would make. Nothing is written, and one bad file stops it all. */
-export function planInit(root: string, { agents, launcher, undo, checks = [] }: InitOptions): InitChange[] {
-  const settings = agents.flatMap(({ hooks }) => hooks?.settings(launcher) ?? []);
+export function planInit(root: string, { agents, carryon, undo, checks = [] }: InitOptions): InitChange[] {
+  const settings = agents.flatMap(({ hooks }) => hooks?.settings(carryon) ?? []);
   if (!undo || AGENTS_WITH_HOOKS.every((agent) => agents.includes(agent))) {
-    settings.unshift(agentInstructions(root, launcher));
+    settings.unshift(agentInstructions(root, carryon));
   }
   return plan(root, [...editsFor(settings, undo), ...checkEdits(root, checks, undo)], (name) =>
     readProjectFile(root, name),
@@ -121,8 +121,8 @@ export function planInit(root: string, { agents, launcher, undo, checks = [] }: 
 }
 
 /** The same for the user's own settings. They get no instructions, which would have agents write in every repository. */
-export function planGlobalInit(machine: Machine, { agents, launcher, undo }: InitOptions): InitChange[] {
-  const settings = agents.flatMap(({ hooks }) => hooks?.userSettings?.({ ...launcher, isGlobal: true }, machine) ?? []);
+export function planGlobalInit(machine: Machine, { agents, carryon, undo }: InitOptions): InitChange[] {
+  const settings = agents.flatMap(({ hooks }) => hooks?.userSettings?.({ ...carryon, isGlobal: true }, machine) ?? []);
   return plan(machine.home, editsFor(settings, undo), readUserFile);
 }
 

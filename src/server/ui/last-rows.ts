@@ -1,5 +1,5 @@
 import { SessionOutline } from "../../formats/documents/html/outline.ts";
-import { eventSummary, type Row } from "../../formats/documents/html/rows.ts";
+import { type DisplayRow, eventSummary } from "../../formats/documents/html/rows.ts";
 import { Branches, detached } from "../../log/branches.ts";
 import type { Event } from "../../log/types.ts";
 import type { SessionRef } from "../../sessions/catalogue.ts";
@@ -14,7 +14,7 @@ const TAIL_LENGTHS = [200, 1000, 5000];
 const ENDING_EVENTS = 50;
 
 /** The last rows of the live branch, if the end of a log is enough to know them. */
-export function lastRows(tail: Event[], count: number, agent: string): Row[] | undefined {
+export function lastRows(tail: Event[], count: number, agent: string): DisplayRow[] | undefined {
   const outline = new SessionOutline(detached(tail), changesIn(agent));
   const rows = outline.rows();
   // Before the first reply stand results whose calls were cut off, and notes from any earlier time.
@@ -29,7 +29,7 @@ export function storedLastRows(
   { archive }: ArchiveStore,
   { id, live, record }: SessionRef,
   count: number,
-): Row[] | undefined {
+): DisplayRow[] | undefined {
   if (!record || archive.readings(id).at(-1)?.fingerprint !== (live ?? record.source)?.fingerprint) return undefined;
   const log = new StoredLog(archive, record);
   for (const length of log.length < MIN_EVENTS ? [] : TAIL_LENGTHS) {

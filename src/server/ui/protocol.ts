@@ -4,7 +4,7 @@ import type { Finding, Grade, TestName } from "../../audit/findings.ts";
 import type { Cost } from "../../continuity/cost.ts";
 import type { BranchView } from "../../formats/documents/html/outline.ts";
 import type { Overview } from "../../formats/documents/html/overview.ts";
-import type { Fork, Row } from "../../formats/documents/html/rows.ts";
+import type { DisplayRow, Fork } from "../../formats/documents/html/rows.ts";
 import type { LedgerLine } from "../../log/types.ts";
 import type { SessionInfo } from "../../sessions/catalogue.ts";
 
@@ -60,7 +60,7 @@ export interface RowsPage {
   view: BranchView;
   start: number;
   total: number;
-  rows: Row[];
+  rows: DisplayRow[];
   undone: Fork[];
   /** For a branch that was left behind: how many rows it shares with the live one, and that one's step there. */
   parting?: { sharedRows: number; liveStep?: string };

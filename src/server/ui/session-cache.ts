@@ -1,5 +1,5 @@
 import { SessionOutline, type BranchView } from "../../formats/documents/html/outline.ts";
-import type { Row } from "../../formats/documents/html/rows.ts";
+import type { DisplayRow } from "../../formats/documents/html/rows.ts";
 import { changesIn } from "../../sessions/changes.ts";
 import { type LoadedSession, loadSession } from "../../sessions/load.ts";
 import type { Workspace } from "../../sessions/workspace.ts";
@@ -18,7 +18,7 @@ export class OpenSession {
   audit?: AuditCard;
   /** For a huge session: the latest copy that was loaded with some events kept whole. */
   spared?: { wanted: string[]; opened: OpenSession };
-  #last?: { view: BranchView; rows: Row[] };
+  #last?: { view: BranchView; rows: DisplayRow[] };
 
   constructor(listed: ListedSession, session: LoadedSession) {
     this.listed = listed;
@@ -26,7 +26,7 @@ export class OpenSession {
     this.outline = new SessionOutline(session.events, changesIn(session.info.agent));
   }
 
-  rows(view: BranchView): Row[] {
+  rows(view: BranchView): DisplayRow[] {
     const last = this.#last;
     if (last && last.view.thread === view.thread && last.view.leaf === view.leaf) return last.rows;
     this.#last = { view, rows: this.outline.rows(view) };

@@ -1,6 +1,6 @@
 import { createContext } from "preact";
 import type { Snippet } from "../../../src/archive/search/snippet.ts";
-import type { Row } from "../../../src/formats/documents/html/rows.ts";
+import type { DisplayRow } from "../../../src/formats/documents/html/rows.ts";
 import type { ArtifactPart } from "../../../src/log/types.ts";
 
 /** What a transcript needs from the page that shows it. Whatever is left out is not offered. */
@@ -10,7 +10,7 @@ export interface TranscriptHost {
   /** Never an address that a session supplied. */
   artifactUrl?: (part: ArtifactPart) => string | undefined;
   /** Where the whole JSON of its events is. */
-  rawUrl?: (row: Row) => string;
+  rawUrl?: (row: DisplayRow) => string;
   /** The event that a link led to. It is marked, and the fold that holds it opens. */
   target?: string;
   /** What a search found in that event. */

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useContext, useMemo } from "preact/hooks";
-import { eventsIn, type Row } from "../../../src/formats/documents/html/rows.ts";
+import { type DisplayRow, eventsIn } from "../../../src/formats/documents/html/rows.ts";
 import type { Event } from "../../../src/log/types.ts";
 import { Badge } from "../controls.tsx";
 import { clockTime, dateTime } from "../format.ts";
@@ -20,7 +20,7 @@ const ENDINGS = {
 const isHandedDown = (event: Event): boolean =>
   event.type === "message" && event.injected === "context" && event.thread !== undefined;
 
-function Body({ row: { event, outcomes, quiet, replaced, threads, issuer } }: { row: Row }): VNode {
+function Body({ row: { event, outcomes, quiet, replaced, threads, issuer } }: { row: DisplayRow }): VNode {
   if (quiet?.length) return <Records events={[event, ...quiet]} />;
   switch (event.type) {
     case "message":
@@ -59,7 +59,7 @@ function Body({ row: { event, outcomes, quiet, replaced, threads, issuer } }: { 
   }
 }
 
-function speakerOf({ event, continues }: Row): { voice: string; name?: string } {
+function speakerOf({ event, continues }: DisplayRow): { voice: string; name?: string } {
   if (event.type === "agent-message") return { voice: "agent-to-agent", name: `${event.from} to ${event.to}` };
   if (event.type === "hosted-tool") return { voice: "model", name: continues ? undefined : "Assistant" };
   if (isHandedDown(event)) return { voice: "user", name: "Given to the sub-agent" };
@@ -68,7 +68,7 @@ function speakerOf({ event, continues }: Row): { voice: string; name?: string } 
   return { voice: "model", name: continues ? undefined : (event.model ?? "Assistant") };
 }
 
-function Tools({ row }: { row: Row }): VNode {
+function Tools({ row }: { row: DisplayRow }): VNode {
   const { linkTo, linkToSession, rawUrl, continueFrom, isStatic } = useContext(HostContext);
   const { id, at, origin, type } = row.event;
   const zone = isStatic ? "UTC" : undefined;
@@ -95,14 +95,14 @@ function Tools({ row }: { row: Row }): VNode {
   );
 }
 
-function isCutInFolds({ event, quiet, outcomes = {} }: Row): boolean {
+function isCutInFolds({ event, quiet, outcomes = {} }: DisplayRow): boolean {
   if (event.type !== "message") return !!quiet;
   const isCutInSight = event.parts.some((part) => part.type === "text" && part.text.endsWith("…"));
   if (event.injected) return !isHandedDown(event);
   return !isCutInSight && !Object.values(outcomes).some(({ delegation }) => delegation);
 }
 
-export function TranscriptRow({ row }: { row: Row }): VNode {
+export function TranscriptRow({ row }: { row: DisplayRow }): VNode {
   const { target, hit, showWhole } = useContext(HostContext);
   const { event, forks, clipped } = row;
   const { voice, name } = speakerOf(row);
@@ -137,7 +137,7 @@ export function TranscriptRow({ row }: { row: Row }): VNode {
 }
 
 /** Draws rows from `Outline`. Wrap it in `HostContext.Provider` to say where links and images lead. */
-export const Transcript = ({ rows }: { rows: Row[] }): VNode => (
+export const Transcript = ({ rows }: { rows: DisplayRow[] }): VNode => (
   <div class="transcript">
     {rows.map((row) => (
       <TranscriptRow key={row.event.id} row={row} />

@@ -17,7 +17,7 @@ import { tools } from "./tools.ts";
 export const NAME = "amp";
 
 /** One message of a thread, with the means to turn it into events. */
-interface Message extends BlockOwner {
+interface MessageContext extends BlockOwner {
   record: JsonObject;
   add(body: EventBody): void;
 }
@@ -29,7 +29,7 @@ const FAILED = new Map<unknown, string>([
 ]);
 
 /** A result is a string, or an object whose shape depends on the tool. Only what repeats the call is left out. */
-function outputOf(result: unknown, { reading }: Message): Part[] {
+function outputOf(result: unknown, { reading }: MessageContext): Part[] {
   if (result === undefined) return [];
   const { isImage, imageInfo, content, output, diff, truncation } = asObject(result);
   if (isImage === true && typeof content === "string") {
@@ -44,7 +44,7 @@ function outputOf(result: unknown, { reading }: Message): Part[] {
 /** Undefined for a call that has not finished. */
 function outcomeOf(
   value: unknown,
-  message: Message,
+  message: MessageContext,
 ): Pick<EventOf<"tool-result">, "isError" | "parts" | "exitCode" | "diff"> | undefined {
   const { status, result, error, reason, progress } = asObject(value);
   const failure = FAILED.get(status);
@@ -59,7 +59,7 @@ function outcomeOf(
   return { isError: failure !== undefined || Boolean(exitCode), parts, exitCode, diff };
 }
 
-function readUser(message: Message): void {
+function readUser(message: MessageContext): void {
   const typed: Part[] = [];
   const context: Part[] = [];
   for (const block of blocksOf(message.record.content)) {
@@ -83,7 +83,7 @@ function usageOf(usage: JsonObject): Usage | undefined {
   return totalUsage({ input: usage.inputTokens, output: usage.outputTokens, cached, cacheWrite });
 }
 
-function readReply(message: Message): void {
+function readReply(message: MessageContext): void {
   const usage = asObject(message.record.usage);
   const state = asObject(message.record.state);
   const model = asString(usage.model);
@@ -96,7 +96,7 @@ function readReply(message: Message): void {
 }
 
 /** A summary, or a command that the user ran. */
-function readInfo(message: Message): void {
+function readInfo(message: MessageContext): void {
   for (const block of blocksOf(message.record.content)) {
     const summary = asString(asObject(block.summary).summary);
     if (block.type === "summary" && summary) message.add({ type: "compaction", summary, replaced: [], kept: [] });
@@ -126,7 +126,7 @@ export function read({ files: [file] }: Source, reading: ReadingBuilder): Summar
     const record = asObject(value);
     const key = String(asNumber(record.messageId) ?? asString(record.messageId) ?? `@${index}`);
     const time = timeOf(record);
-    const message: Message = {
+    const message: MessageContext = {
       record,
       reading,
       add: (body) => void reading.add(key, time, body),

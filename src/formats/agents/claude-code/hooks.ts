@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { newestIn } from "../common/file-ends.ts";
 import {
+  type CarryonCommand,
   commandHooks,
   type Hooks,
-  type Launcher,
   mcpSetting,
   type Moment,
   parseCall,
@@ -25,17 +25,17 @@ const MOMENTS: Record<string, Moment> = {
 };
 
 // It runs a hook in sh, on Windows in Git Bash, and without Git Bash in PowerShell, unless `shell` says which.
-const setUp = (launcher: Launcher, hooksFile: string, serversFile: string): Setting[] => [
-  ...commandHooks(hooksFile, NAME, Object.keys(MOMENTS), launcher, shellField(launcher)),
-  mcpSetting(launcher, serversFile),
+const setUp = (carryon: CarryonCommand, hooksFile: string, serversFile: string): Setting[] => [
+  ...commandHooks(hooksFile, NAME, Object.keys(MOMENTS), carryon, shellField(carryon)),
+  mcpSetting(carryon, serversFile),
 ];
 
 export const hooks: Hooks = {
-  settings: (launcher) => [
+  settings: (carryon) => [
     { kind: "block", path: "CLAUDE.md", text: "@AGENTS.md" },
-    ...setUp(launcher, ".claude/settings.json", ".mcp.json"),
+    ...setUp(carryon, ".claude/settings.json", ".mcp.json"),
   ],
-  userSettings: (launcher, machine) => setUp(launcher, join(root(machine), "settings.json"), stateFile(machine)),
+  userSettings: (carryon, machine) => setUp(carryon, join(root(machine), "settings.json"), stateFile(machine)),
   approval: "It asks once whether to use the project's MCP server.",
   parse: (input) => parseCall(input, MOMENTS),
   contextUse({ transcript, cwd }, machine) {

@@ -68,7 +68,7 @@ function hasStaleLink(record: JsonObject, parent: SeenRecord | undefined, sessio
   return sameUuid !== undefined && (parent === sameUuid || parent === sameUuid.parent);
 }
 
-/** Reads a record at the place that it names. A broken link leaves it after the record before. */
+/** Reads a record after the parent that it names. A broken link leaves it after the record before. */
 function readInPlace(record: JsonObject, position: string, thread: ClaudeThread, session: ReaderState): void {
   const { reading, records } = session;
   const uuid = asString(record.uuid);

@@ -17,8 +17,8 @@ export const taskOf = ({ name, input }: ToolCallPart): string | undefined =>
   name === "Agent" || name === "Task" ? asString(asObject(input).prompt) : undefined;
 
 /**
- * Ties sub-agents to the calls that started them. A thread is named after its call, which is known from the
- * first moment and in every layout.
+ * Ties sub-agents to the calls that started them. A thread takes its call's id, because every layout has that,
+ * and has it before the sub-agent starts.
  */
 export class Subagents {
   readonly #byCall = new Map<string, Delegation>();

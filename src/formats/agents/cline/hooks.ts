@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { asNumber, asObject, asObjects, asString } from "../../../log/json.ts";
 import {
+  type CarryonCommand,
   type Hooks,
-  type Launcher,
   mcpSetting,
   parseCall,
   PLUGIN_MOMENTS,
@@ -42,18 +42,18 @@ export default {
 };
 `;
 
-const plugin = (launcher: Launcher, path: string): Setting => ({
+const plugin = (carryon: CarryonCommand, path: string): Setting => ({
   kind: "file",
   path,
-  text: pluginSource(NAME, launcher, PLUGIN),
+  text: pluginSource(NAME, carryon, PLUGIN),
 });
 
 export const hooks: Hooks = {
-  settings: (launcher) => [plugin(launcher, ".cline/plugins/carryon.js")],
+  settings: (carryon) => [plugin(carryon, ".cline/plugins/carryon.js")],
   // Cline takes MCP servers only from the user's settings.
-  userSettings: (launcher, machine) => [
-    plugin(launcher, join(clineFolder(machine), "plugins", "carryon.js")),
-    mcpSetting(launcher, mcpFile(machine)),
+  userSettings: (carryon, machine) => [
+    plugin(carryon, join(clineFolder(machine), "plugins", "carryon.js")),
+    mcpSetting(carryon, mcpFile(machine)),
   ],
   parse: (input) => parseCall(input, PLUGIN_MOMENTS),
   transcriptOf: ({ nativeId }, machine) =>

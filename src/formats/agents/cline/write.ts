@@ -12,7 +12,7 @@ import { derivedUuid } from "../common/record-ids.ts";
 import { manifestBeside, MESSAGES_SUFFIX, NAME, OURS } from "./layout.ts";
 import { MAX_REPLY_CHARACTERS, MAX_RESULT_CHARACTERS, splitBlocks } from "./long-text.ts";
 
-interface Message {
+interface WrittenMessage {
   at: string;
   origin: Pointer | undefined;
   role: "user" | "assistant";
@@ -39,7 +39,7 @@ function putSeal(blocks: JsonObject[], { kind, data, wire }: SealedPart): void {
   else blocks.push({ type: "thinking", thinking: "", ...value });
 }
 
-function replyMessage({ at, origin, parts, model }: AssistantTurn): Message {
+function replyMessage({ at, origin, parts, model }: AssistantTurn): WrittenMessage {
   const whole: JsonObject[] = [];
   for (const part of parts) {
     if (part.type === "text") whole.push({ type: "text", text: part.text });
@@ -69,7 +69,7 @@ function earlierReads(turns: Turn[]): Map<string, string> {
   return labels;
 }
 
-function resultMessage(result: ToolOutcome, query: string | undefined, job: WriteJob): Message {
+function resultMessage(result: ToolOutcome, query: string | undefined, job: WriteJob): WrittenMessage {
   const { at, origin, callId, name, parts, isError, exitCode } = result;
   const { blocks, continued } = splitBlocks(contentBlocks(parts, job), MAX_RESULT_CHARACTERS);
   const plain = blocks.length === 1 && blocks[0]?.type === "text" ? blocks[0].text : blocks;
@@ -84,7 +84,7 @@ function resultMessage(result: ToolOutcome, query: string | undefined, job: Writ
 export function write(job: WriteJob): WrittenSession {
   const { nativeId, cwd, title, modelSettings, conversation } = job;
   const labels = earlierReads(conversation.turns);
-  const written = conversation.turns.flatMap((turn, index): Message[] => {
+  const written = conversation.turns.flatMap((turn, index): WrittenMessage[] => {
     if (turn.role === "assistant") {
       return [
         replyMessage(turn),

@@ -2,10 +2,10 @@ import { join } from "node:path";
 import { asNumber, asObject, asString, type JsonObject } from "../../../log/json.ts";
 import { newestIn } from "../common/file-ends.ts";
 import {
+  type CarryonCommand,
   commandHooks,
   type ContextUse,
   type Hooks,
-  type Launcher,
   mcpServer,
   type Moment,
   parseCall,
@@ -33,8 +33,8 @@ function useIn({ type, payload }: JsonObject): ContextUse | undefined {
 }
 
 // JSON's strings and lists of strings are TOML's too.
-function serverTable(launcher: Launcher): string {
-  const { command, args, env = {} } = mcpServer(launcher);
+function serverTable(carryon: CarryonCommand): string {
+  const { command, args, env = {} } = mcpServer(carryon);
   const variables = Object.entries(env).map(([name, value]) => `env.${name} = ${JSON.stringify(value)}`);
   const lines = [`command = ${JSON.stringify(command)}`, `args = ${JSON.stringify(args)}`, ...variables];
   // Codex gives a server only the variables that are named, and these say where the archive and the sessions are.
@@ -42,23 +42,23 @@ function serverTable(launcher: Launcher): string {
 }
 
 // It runs a hook in the user's shell, which on Windows is PowerShell, or cmd where there is none.
-const setUp = (launcher: Launcher, hooksFile: string, configFile: string): Setting[] => [
-  ...commandHooks(hooksFile, "codex", Object.keys(MOMENTS), launcher),
-  { kind: "block", path: configFile, text: serverTable(launcher) },
+const setUp = (carryon: CarryonCommand, hooksFile: string, configFile: string): Setting[] => [
+  ...commandHooks(hooksFile, "codex", Object.keys(MOMENTS), carryon),
+  { kind: "block", path: configFile, text: serverTable(carryon) },
 ];
 
 export const hooks: Hooks = {
-  settings: (launcher) => [
+  settings: (carryon) => [
     {
       kind: "block",
       path: "AGENTS.override.md",
       text: "Also follow the Continuity section of AGENTS.md.",
       onlyIfPresent: true,
     },
-    ...setUp(launcher, ".codex/hooks.json", ".codex/config.toml"),
+    ...setUp(carryon, ".codex/hooks.json", ".codex/config.toml"),
   ],
-  userSettings: (launcher, machine) =>
-    setUp(launcher, join(root(machine), "hooks.json"), join(root(machine), "config.toml")),
+  userSettings: (carryon, machine) =>
+    setUp(carryon, join(root(machine), "hooks.json"), join(root(machine), "config.toml")),
   userApproval: "Approve the hooks in /hooks. Until then it skips them without a word.",
   approval: "Trust the project, then approve the hooks in /hooks. Until then it skips them without a word.",
   parse: (input) => parseCall(input, MOMENTS),

@@ -6,12 +6,12 @@ import type { RolloutLine } from "./rollout.ts";
 import type { CodexThread } from "./thread.ts";
 import { commandLine } from "./tools.ts";
 
-type Settings = Pick<CodexThread, "segment" | "model" | "provider" | "tokensCounted" | "allowances">;
+type ThreadSettings = Pick<CodexThread, "segment" | "model" | "provider" | "tokensCounted" | "allowances">;
 
 /** Stored with a reading. Raise `readerVersion` if its meaning changes. */
 export interface RestartState {
   index: number;
-  settings: Settings;
+  settings: ThreadSettings;
   instructions: [string, string][];
   /** The earlier commands that may still report how they ended. */
   running: string[];

@@ -143,7 +143,7 @@ export function nameOf(path: string): RolloutName | undefined {
   return threadId ? { threadId, rolloutId: rolloutId ?? threadId } : undefined;
 }
 
-/** Orders one thread's files, oldest first. A rewind's id begins with its time; the time in a name is local. */
+/** Orders one thread's files by the time that starts a rewind's id. A file's name has only local time. */
 export function byAge(a: RolloutName, b: RolloutName): number {
   const rank = ({ threadId, rolloutId }: RolloutName): string => (threadId === rolloutId ? "" : rolloutId);
   return Number(rank(a) > rank(b)) - Number(rank(a) < rank(b));

@@ -37,7 +37,7 @@ export interface FileSample {
 }
 
 /** How a file changes: `lines` are only appended, a `document` is rewritten, and a `database` holds many sessions. */
-export type Storage = "lines" | "document" | "database";
+export type StorageKind = "lines" | "document" | "database";
 
 /** Where an agent keeps its sessions. `fileStore` and `databaseStore` make one. */
 export interface SessionStore {
@@ -48,7 +48,7 @@ export interface SessionStore {
   find(machine: Machine): FoundSession[];
   /** The session's file and every side file. With no `nativeId`, `path` is a file that the user named. */
   open(session: { path: string; nativeId?: string }, machine: Machine): Source;
-  storageOf(path: string): Storage;
+  storageOf(path: string): StorageKind;
   /** For an agent that compresses its older files: the path that a file had before. */
   uncompressedPath?(path: string): string;
   /** How the names of its session files may end, besides `.jsonl` and `.json`. */
@@ -143,7 +143,7 @@ export interface WriteJob {
   todos?: PlanStep[];
 }
 
-/** The key that `read` will give a written event, and the event that it copies. What the move added has no origin. */
+/** The key that `read` will give a written event, and the event that it copies, unless the move itself added it. */
 export type CopiedEvent = [key: string, origin: Pointer | undefined];
 
 /** A session in the agent's own format, not yet in its store. Paths are relative to the agent's root. */

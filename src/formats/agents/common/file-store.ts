@@ -8,7 +8,7 @@ import { CarryonError } from "../../../log/errors.ts";
 import { asObject, type JsonObject } from "../../../log/json.ts";
 import type { ReadingBuilder } from "../../../log/reading.ts";
 import type { Source, SourceFile } from "../../../log/source.ts";
-import type { FoundSession, SessionStore, Storage, Target } from "./agent.ts";
+import type { FoundSession, SessionStore, StorageKind, Target } from "./agent.ts";
 import type { StoreOf } from "./define.ts";
 import { type RestorePaths, restoreTo, staysInside } from "./restore.ts";
 
@@ -33,7 +33,7 @@ export interface FileLayout extends SessionPaths {
   restorePaths?: RestorePaths;
 }
 
-export const storageBySuffix = (path: string): Storage => (path.endsWith(".jsonl") ? "lines" : "document");
+export const storageBySuffix = (path: string): StorageKind => (path.endsWith(".jsonl") ? "lines" : "document");
 
 /** The last part of a path that was written on any platform. */
 export const fileNameOf = (path: string): string =>

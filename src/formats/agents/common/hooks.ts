@@ -3,8 +3,8 @@ import { shellWord } from "../../../io/programs.ts";
 import { powerShellWord } from "../../../io/typed-command.ts";
 import { asNumber, asString, type JsonObject } from "../../../log/json.ts";
 
-/** How an agent starts Carryon. */
-export interface Launcher {
+/** The command with which an agent starts Carryon. */
+export interface CarryonCommand {
   program: string;
   args: string[];
   env: Record<string, string>;
@@ -54,9 +54,9 @@ export interface HookCall {
 /** How Carryon takes part in one agent's sessions. See docs/continuity.md. */
 export interface Hooks {
   /** What `init` puts into a project. Paths are relative to its root. */
-  settings(launcher: Launcher): Setting[];
+  settings(carryon: CarryonCommand): Setting[];
   /** What `init --global` puts into the user's own settings. Paths are absolute. */
-  userSettings?(launcher: Launcher, machine: Machine): Setting[];
+  userSettings?(carryon: CarryonCommand, machine: Machine): Setting[];
   /** What the user must still allow in the agent itself, after `init` and after `init --global`. */
   approval?: string;
   userApproval?: string;
@@ -80,24 +80,24 @@ export const HOOK_SECONDS = 20;
  * The user's own hooks run in every folder, so on Windows they name the file. Given a name, cmd would prefer a program
  * in the project's folder, and PowerShell npm's `.ps1`, which Windows refuses to run until the user allows scripts.
  */
-const programOf = ({ program, batchFile, isGlobal }: Launcher): string => (isGlobal && batchFile) || program;
+const programOf = ({ program, batchFile, isGlobal }: CarryonCommand): string => (isGlobal && batchFile) || program;
 
 /** On Windows a path must be quoted, and no way of quoting a program suits both PowerShell and Git Bash. */
-export const needsPowerShell = (launcher: Launcher): boolean =>
-  launcher.platform === "win32" && !/^[\w-]+$/.test(programOf(launcher));
+export const needsPowerShell = (carryon: CarryonCommand): boolean =>
+  carryon.platform === "win32" && !/^[\w-]+$/.test(programOf(carryon));
 
 /** For an agent whose hooks can name their shell: the field that does. */
-export const shellField = (launcher: Launcher): JsonObject =>
-  needsPowerShell(launcher) ? { shell: "powershell" } : {};
+export const shellField = (carryon: CarryonCommand): JsonObject =>
+  needsPowerShell(carryon) ? { shell: "powershell" } : {};
 
 type WindowsShell = "powershell" | "cmd";
 
-export function commandLine(launcher: Launcher, windowsShell: WindowsShell = "powershell"): string {
-  const words = [programOf(launcher), ...launcher.args];
-  if (needsPowerShell(launcher)) {
+export function commandLine(carryon: CarryonCommand, windowsShell: WindowsShell = "powershell"): string {
+  const words = [programOf(carryon), ...carryon.args];
+  if (needsPowerShell(carryon)) {
     return (windowsShell === "cmd" ? words.map((word) => `"${word}"`) : ["&", ...words.map(powerShellWord)]).join(" ");
   }
-  const variables = Object.entries(launcher.env).map(([name, value]) => `${name}=${shellWord(value)}`);
+  const variables = Object.entries(carryon.env).map(([name, value]) => `${name}=${shellWord(value)}`);
   return [...variables, ...words.map(shellWord)].join(" ");
 }
 
@@ -105,16 +105,20 @@ export function commandLine(launcher: Launcher, windowsShell: WindowsShell = "po
  * Exits 0 for a teammate who has no Carryon, since Gemini CLI refuses the prompt on any code above 1. Teams commit this
  * line, so it must suit sh and Windows PowerShell, which has no `||`. cmd passes the last words on, and `hook` skips them.
  */
-export const hookCommand = (agent: string, launcher: Launcher, windowsShell?: WindowsShell): string =>
-  `${commandLine(launcher, windowsShell)} hook ${agent} ; exit 0`;
+export const hookCommand = (agent: string, carryon: CarryonCommand, windowsShell?: WindowsShell): string =>
+  `${commandLine(carryon, windowsShell)} hook ${agent} ; exit 0`;
 
-export function mcpServer({ program, args, env }: Launcher): { command: string; args: string[]; env?: typeof env } {
+export function mcpServer({ program, args, env }: CarryonCommand): {
+  command: string;
+  args: string[];
+  env?: typeof env;
+} {
   return { command: program, args: [...args, "mcp"], ...(Object.keys(env).length > 0 && { env }) };
 }
 
 /** Carryon's entry in a file that lists MCP servers under `mcpServers`. */
-export function mcpSetting(launcher: Launcher, path: string, fields: JsonObject = {}): Setting {
-  return { kind: "json", path, at: ["mcpServers", "carryon"], value: { ...mcpServer(launcher), ...fields } };
+export function mcpSetting(carryon: CarryonCommand, path: string, fields: JsonObject = {}): Setting {
+  return { kind: "json", path, at: ["mcpServers", "carryon"], value: { ...mcpServer(carryon), ...fields } };
 }
 
 /** One entry under `hooks.EVENT` for each event, in the shape that Claude Code, Codex and Gemini CLI share. */
@@ -122,11 +126,11 @@ export function commandHooks(
   path: string,
   agent: string,
   events: string[],
-  launcher: Launcher,
+  carryon: CarryonCommand,
   fields: JsonObject = {},
 ): Setting[] {
   const value = {
-    hooks: [{ type: "command", command: hookCommand(agent, launcher), timeout: HOOK_SECONDS, ...fields }],
+    hooks: [{ type: "command", command: hookCommand(agent, carryon), timeout: HOOK_SECONDS, ...fields }],
   };
   return events.map((event) => ({ kind: "json", path, at: ["hooks", event], value, inList: true }));
 }
@@ -162,7 +166,7 @@ export const PLUGIN_MOMENTS: Record<string, Moment> = {
 };
 
 /** A plugin's source, after a function `carryon(input)` that resolves to the text to inject and never rejects. */
-export function pluginSource(agent: string, { program, args, env, isGlobal }: Launcher, body: string): string {
+export function pluginSource(agent: string, { program, args, env, isGlobal }: CarryonCommand, body: string): string {
   const words = [...args, "hook", agent];
   const direct = `[${JSON.stringify(program)}, ${JSON.stringify(words)}]`;
   // Decided when it runs, because a team's machines differ. A path is never given to a shell.

@@ -45,7 +45,7 @@ export function asWindow(value: unknown): number | undefined {
 
 export const isRepository = (folder: string): boolean => statOf(join(folder, ".git")) !== undefined;
 
-/** A folder and those above it, nearest first, up to the first that is the top or else to the disk's. */
+/** A folder and those above it, nearest first, up to the first for which `isTop` holds, or the root. */
 export const foldersUpFrom = (folder: string, isTop: (folder: string) => boolean = () => false): string[] =>
   isTop(folder) || dirname(folder) === folder ? [folder] : [folder, ...foldersUpFrom(dirname(folder), isTop)];
 

@@ -17,7 +17,7 @@ const NEEDS_A_CLOSER_LOOK =
 const SUBSHELL = /(\(\s*cd\s[^()]*\))/;
 
 const isRooted = (path: string): boolean => /^([/~]|[A-Za-z]:)/.test(path);
-/** Unquoted, and only if they are plain: the shell alone knows what `$DIR` or `*.js` stands for. */
+/** The words that are plain paths, unquoted. Only the shell knows what `$DIR` or `*.js` stands for. */
 const pathsAmong = (words: string[]): string[] => fileEffectsOf(`touch ${words.join(" ")}`).at(-1)?.paths ?? [];
 
 function rewrittenBy([program = "", ...words]: string[]): string[] {

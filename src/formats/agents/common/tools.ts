@@ -36,7 +36,7 @@ const FIELDS = [
 type Field = (typeof FIELDS)[number];
 
 /** Each field names the argument that holds it. Of several names, the first is written and all are read. */
-export interface Tool extends Partial<Record<Field, string | string[]>> {
+export interface ToolSpec extends Partial<Record<Field, string | string[]>> {
   kind: Action["kind"];
   /** For a tool that does several jobs, given as a list: a call takes the first entry whose test it passes. */
   when?: (input: JsonObject) => boolean;
@@ -80,7 +80,7 @@ export const patchActions = (patch: string): Action[] =>
   }));
 
 /** Looks up a field of one call. */
-function fieldsOf(tool: Tool, input: JsonObject): (field: Field) => unknown {
+function fieldsOf(tool: ToolSpec, input: JsonObject): (field: Field) => unknown {
   const special = tool.readInput?.(input);
   return (field) => {
     if (special && field in special) return special[field];
@@ -89,7 +89,7 @@ function fieldsOf(tool: Tool, input: JsonObject): (field: Field) => unknown {
   };
 }
 
-function actionsFor(tool: Tool, input: JsonObject): Action[] {
+function actionsFor(tool: ToolSpec, input: JsonObject): Action[] {
   if (tool.actions) return tool.actions(input);
   const { kind, steps } = tool;
   const field = fieldsOf(tool, input);
@@ -105,7 +105,7 @@ function actionsFor(tool: Tool, input: JsonObject): Action[] {
   return [{ kind, paths: path === undefined ? undefined : [path], subject: asString(field("subject")) }];
 }
 
-function portableCall(tool: Tool, input: JsonObject): PortableCall | undefined {
+function portableCall(tool: ToolSpec, input: JsonObject): PortableCall | undefined {
   if (!tool.portable || (tool.portable !== true && !tool.portable(input))) return undefined;
   const { kind } = tool;
   const field = fieldsOf(tool, input);
@@ -124,7 +124,7 @@ function portableCall(tool: Tool, input: JsonObject): PortableCall | undefined {
   return { kind, path, before, after, everywhere: field("everywhere") === true };
 }
 
-function inputFor(tool: Tool, call: CallFields): JsonObject | undefined {
+function inputFor(tool: ToolSpec, call: CallFields): JsonObject | undefined {
   const input: JsonObject = {};
   let isComplete = true;
   for (const field of FIELDS) {
@@ -141,11 +141,11 @@ function inputFor(tool: Tool, call: CallFields): JsonObject | undefined {
 }
 
 /** A key of the table is a tool's name, or several names with spaces between them. Any other tool's action is `other`. */
-export function defineTools(table: Record<string, Tool | Tool[]>): Tools {
+export function defineTools(table: Record<string, ToolSpec | ToolSpec[]>): Tools {
   const tools = new Map(
     Object.entries(table).flatMap(([names, tool]) => names.split(" ").map((name) => [name, [tool].flat()] as const)),
   );
-  const toolFor = (name: string, input: unknown): Tool | undefined =>
+  const toolFor = (name: string, input: unknown): ToolSpec | undefined =>
     tools.get(name)?.find(({ when }) => when?.(asObject(input)) ?? true);
   const written = [...tools].flatMap(([name, jobs]) => jobs.map((tool) => [name, tool] as const));
   return {

@@ -2,10 +2,10 @@ import { join } from "node:path";
 import { asNumber, asObject, asString, type JsonObject } from "../../../log/json.ts";
 import { newestIn, recordsGained } from "../common/file-ends.ts";
 import {
+  type CarryonCommand,
   commandHooks,
   type ContextUse,
   type Hooks,
-  type Launcher,
   mcpSetting,
   type Moment,
   parseCall,
@@ -36,15 +36,15 @@ function useIn(record: JsonObject): ContextUse | undefined {
   return { tokens, model: asString(usage.model), window };
 }
 
-const setUp = (launcher: Launcher, hooksFile: string, serversFile: string): Setting[] => [
-  ...commandHooks(hooksFile, NAME, Object.keys(MOMENTS), launcher),
-  mcpSetting(launcher, serversFile),
+const setUp = (carryon: CarryonCommand, hooksFile: string, serversFile: string): Setting[] => [
+  ...commandHooks(hooksFile, NAME, Object.keys(MOMENTS), carryon),
+  mcpSetting(carryon, serversFile),
 ];
 
 export const hooks: Hooks = {
-  settings: (launcher) => setUp(launcher, ".github/hooks/carryon.json", ".github/mcp.json"),
-  userSettings: (launcher, machine) =>
-    setUp(launcher, join(root(machine), "hooks", "carryon.json"), join(root(machine), "mcp-config.json")),
+  settings: (carryon) => setUp(carryon, ".github/hooks/carryon.json", ".github/mcp.json"),
+  userSettings: (carryon, machine) =>
+    setUp(carryon, join(root(machine), "hooks", "carryon.json"), join(root(machine), "mcp-config.json")),
   approval: "Trust the folder when it asks.",
   // VS Code runs the hooks in .github too, and names a transcript that is not Copilot CLI's.
   parse: (input) => parseCall({ ...input, transcript_path: undefined }, MOMENTS),

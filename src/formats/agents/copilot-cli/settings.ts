@@ -23,7 +23,7 @@ function settingsFor(machine: Machine, cwd: string): JsonObject {
   return Object.fromEntries(files.flatMap((path) => Object.entries(jsoncAt(path))));
 }
 
-/** Copilot CLI has its own limit for each model, often below the maker's, in a table that only a login shows. */
+/** Copilot CLI has its own limit for each model, often below the maker's. Only a signed-in client can look it up. */
 const LIKELY_WINDOW = 128_000;
 
 export function modelSettings(machine: Machine, cwd: string, ranOn?: string): ModelSettings {

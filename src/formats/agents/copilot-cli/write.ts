@@ -13,7 +13,7 @@ import { WORKSPACE_FILE } from "./summary.ts";
 
 const TESTED_VERSION = testedVersion("copilot-cli");
 
-interface Line {
+interface WrittenRecord {
   type: string;
   at: string;
   data: JsonObject;
@@ -21,7 +21,7 @@ interface Line {
   copies?: { origin?: Pointer };
 }
 
-function userLine(turn: UserTurn, job: WriteJob): Line {
+function userLine(turn: UserTurn, job: WriteJob): WrittenRecord {
   const attachments = turn.parts
     .filter((part) => part.type !== "text")
     .map((file) => ({
@@ -57,7 +57,7 @@ function signedReasoning({ parts }: AssistantTurn): JsonObject {
   };
 }
 
-function resultLine(result: ToolOutcome): Line {
+function resultLine(result: ToolOutcome): WrittenRecord {
   const { callId, isError, exitCode, parts } = result;
   const content = textOf(parts);
   const data = {
@@ -72,7 +72,7 @@ function resultLine(result: ToolOutcome): Line {
   return { type: "tool.execution_complete", at: result.at, data, copies: result };
 }
 
-function replyLines(turn: AssistantTurn, messageId: string): Line[] {
+function replyLines(turn: AssistantTurn, messageId: string): WrittenRecord[] {
   const { at } = turn;
   const texts = turn.parts.filter((part) => part.type === "text");
   const calls = turn.parts.filter((part) => part.type === "tool-call");
@@ -117,7 +117,7 @@ export function write(job: WriteJob): WrittenSession {
     [OURS]: mode && { mode },
   };
   const planning = { type: "session.mode_changed", at, data: { previousMode: "interactive", newMode: "plan" } };
-  const lines: Line[] = [
+  const lines: WrittenRecord[] = [
     { type: "session.start", at, data: start },
     ...job.conversation.turns.flatMap((turn, index) =>
       turn.role === "user" ? userLine(turn, job) : replyLines(turn, derivedUuid(nativeId, `message ${index}`)),

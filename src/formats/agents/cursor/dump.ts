@@ -11,14 +11,14 @@ export const DUMP_VERSION = 1;
 const KEY_FIELD = /encryption_?key$|^orthogonalTransformSeed$|^toolCallBinary$/i;
 const MENTIONS_KEY = /encryption_?key|orthogonalTransformSeed/i;
 
-function withoutKeys(name: string, value: unknown): unknown {
+function withoutEncryptionKeys(name: string, value: unknown): unknown {
   if (KEY_FIELD.test(name)) return undefined;
   // A call's parameters are JSON inside a string.
   const inner = name === "params" && typeof value === "string" && MENTIONS_KEY.test(value) && parseInner(value);
-  return inner ? JSON.stringify(inner, withoutKeys) : value;
+  return inner ? JSON.stringify(inner, withoutEncryptionKeys) : value;
 }
 
-export const dumpLine = (record: JsonObject): string => `${JSON.stringify(record, withoutKeys)}\n`;
+export const dumpLine = (record: JsonObject): string => `${JSON.stringify(record, withoutEncryptionKeys)}\n`;
 
 /** A session's settings, less any field that is named like a credential. */
 export const withoutCredentials = (settings: JsonObject): JsonObject =>

@@ -25,7 +25,7 @@ const LISTED = `SELECT key, rowid, json_extract(CAST(value AS TEXT), '$.fullConv
     '$.conversation[#-1].type', '$.lastUpdatedAt', '$.createdAt', '$.subagentComposerIds', '$.name') AS facts
   FROM cursorDiskKV WHERE ${IN_RANGE} AND json_valid(CAST(value AS TEXT))`;
 
-const valueAt = (database: Database, table: string, key: string): JsonObject | undefined =>
+const objectAt = (database: Database, table: string, key: string): JsonObject | undefined =>
   objectIn(database.prepare(`SELECT value FROM ${table} WHERE key = ?`).get(key)?.value);
 
 export function editorSessions(database: Database, path: string): FoundSession[] {
@@ -66,7 +66,7 @@ function foldersByProject(path: string): Map<unknown, string | undefined> {
     const folder = statOf(own) && projectOfStorage(join(storage, name));
     if (!folder) continue;
     try {
-      const index = querying(own, (database) => valueAt(database, "ItemTable", "composer.composerData"));
+      const index = querying(own, (database) => objectAt(database, "ItemTable", "composer.composerData"));
       for (const { composerId } of asObjects(index?.allComposers)) folders.set(composerId, folder);
     } catch (error) {
       // Another project's damaged database is no reason to lose this session.
@@ -86,7 +86,7 @@ function projectOf(database: Database, path: string, id: string, composer: JsonO
   let index = indexes.get(database);
   if (!index) {
     const tables = tablesOf(database);
-    const listed = tables.has("ItemTable") ? valueAt(database, "ItemTable", "composer.composerHeaders") : undefined;
+    const listed = tables.has("ItemTable") ? objectAt(database, "ItemTable", "composer.composerHeaders") : undefined;
     const rows = tables.has("composerHeaders") ? database.prepare("SELECT * FROM composerHeaders").all() : [];
     const headers = [...asObjects(listed?.allComposers), ...rows.map(({ value }) => objectIn(value) ?? {})];
     index = { headers: new Map(headers.map((header) => [header.composerId, header])) };

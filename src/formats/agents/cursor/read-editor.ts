@@ -156,7 +156,7 @@ class Composer extends Thread {
     const { summary, truncationLastBubbleIdInclusive: last } = asObject(parsed(stored));
     if (typeof summary !== "string" || !summary || this.#summaries.has(summary)) return;
     const end = this.#ends.get(last);
-    // Without knowing what it stands for, it must replace nothing.
+    // A summary that names no known message must not replace any.
     if (end === undefined) return this.appendUnknown(key, undefined, "summary", stored);
     this.#summaries.add(summary);
     this.#open = undefined;

@@ -15,7 +15,7 @@ const BOILERPLATE =
 const ATTACHED =
   /<(attached_files|code_selection|terminal_selection|cursor_commands|external_links|uploaded_documents)\b/;
 
-export class Messages extends Thread {
+export class MessageThread extends Thread {
   /** The folder that the CLI told its model of. */
   cwd: string | undefined;
 
@@ -113,7 +113,7 @@ export function readCli(header: JsonObject, records: JsonObject[], file: string,
   const live = listed.some((id) => messages.has(id)) ? listed : [...messages.keys()];
   const summaryMessages = new Set(summaries.map(({ message }) => message));
   const unread = new Set(messages.keys());
-  const thread = new Messages(reading);
+  const thread = new MessageThread(reading);
   const readAll = (ids: string[], endTime?: unknown): void => {
     for (const [index, id] of ids.entries()) {
       const message = messages.get(id);

@@ -7,7 +7,7 @@ import type { Source, SourceFile } from "../../../log/source.ts";
 import { isoTime, textPart } from "../../../log/text.ts";
 import { fileNameOf, sideDocument } from "../common/file-store.ts";
 import { firstPrompt } from "../common/first-prompt.ts";
-import { Messages } from "./read-messages.ts";
+import { MessageThread } from "./read-messages.ts";
 
 export const DETAILS_FILE = "details.json";
 
@@ -21,7 +21,7 @@ function recordsOfText(text: string): JsonObject[] {
   );
 }
 
-function readFile(file: SourceFile, thread: Messages): void {
+function readFile(file: SourceFile, thread: MessageThread): void {
   const records = file.path.endsWith(".txt")
     ? recordsOfText(wholeText(file))
     : Array.from(jsonRecords(file, thread.reading.damaged), ({ value }) => value);
@@ -48,12 +48,12 @@ export function readTranscript({ files: [main, ...sides] }: Source, reading: Rea
     sides.find(({ path }) => path === DETAILS_FILE),
     reading,
   );
-  const thread = new Messages(reading);
+  const thread = new MessageThread(reading);
   readFile(main, thread);
   for (const file of sides.filter(({ path }) => path !== DETAILS_FILE)) {
     const child = idOf(file);
     thread.append(`${child}/delegation`, undefined, { type: "delegation", child, task: [] });
-    readFile(file, new Messages(reading, child));
+    readFile(file, new MessageThread(reading, child));
   }
   return {
     nativeId: idOf(main),

@@ -33,7 +33,7 @@ export function transcriptsIn(root: string, known: Set<string>): FoundSession[] 
 
 const slugOf = (name: string): string => name.replace(/[^A-Za-z\d]+/g, "-").replace(/^-|-$/g, "");
 
-/** The folders that a slug may stand for. It has lost what stood between the words, so only the disk can tell. */
+/** The folders that a slug may stand for. A slug has `-` for every separator, so the disk must be searched. */
 function foldersNamed(slug: string, folder: string): string[] {
   if (slug === "") return [folder];
   try {

@@ -4,7 +4,7 @@ import { addTo } from "../../../log/lists.ts";
 import type { Event } from "../../../log/types.ts";
 import { callIdOf } from "./blocks.ts";
 import { GUARD } from "./format.ts";
-import { blocksOf, type Message } from "./records.ts";
+import { blocksOf, type GeminiMessage } from "./records.ts";
 
 /**
  * Ties one block of Gemini CLI's history to the event that it became. Gemini CLI merges messages and copies them
@@ -39,10 +39,10 @@ export function keyOf(block: JsonObject, type: unknown): string | undefined {
   return text ? `text:${type === "gemini" ? "model" : "user"}:${digest(text)}` : undefined;
 }
 
-export const keysOf = (message: Message): string[] =>
+export const keysOf = (message: GeminiMessage): string[] =>
   blocksOf(message.content).flatMap((block) => keyOf(block, message.type) ?? []);
 
-/** The marks of the messages that a rewrite removed, for the messages that took their place to claim. */
+/** The links of the messages that a rewrite removed. The messages that replace them can claim these. */
 export class UnclaimedLinks {
   readonly #links: BlockLink[];
   readonly #positions = new Map<string, number[]>();
@@ -81,7 +81,7 @@ export class UnclaimedLinks {
     return this.#links.slice(this.#cursor, end);
   }
 
-  /** Of the last `count` marks, those after everything that was claimed. */
+  /** Those of the last `count` links that come after every claimed one. */
   unclaimedTail(count: number): BlockLink[] {
     return this.#links.slice(Math.max(this.#lastClaimed + 1, this.#links.length - count));
   }

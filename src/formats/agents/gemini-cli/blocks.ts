@@ -4,7 +4,7 @@ import { textPart } from "../../../log/text.ts";
 import type { ArtifactPart, Part, SealedPart, ToolCallPart, Usage } from "../../../log/types.ts";
 import { toolCall } from "../common/reader-parts.ts";
 import { NAME } from "./format.ts";
-import { blocksOf, type Message } from "./records.ts";
+import { blocksOf, type GeminiMessage } from "./records.ts";
 import { tools } from "./tools.ts";
 
 // What Gemini CLI sends in place of a signature that it does not have.
@@ -41,7 +41,7 @@ export function partsOf(block: JsonObject, model: string | undefined, reading: R
 }
 
 /** A reply's blocks. Its thoughts and calls lie beside its content, inside it, or both. */
-export function replyBlocks(message: Message): JsonObject[] {
+export function replyBlocks(message: GeminiMessage): JsonObject[] {
   const blocks = blocksOf(message.content);
   const thoughts = asObjects(blocks.some((block) => block.thought) ? [] : message.thoughts).map((thought) => {
     const subject = asString(thought.subject);

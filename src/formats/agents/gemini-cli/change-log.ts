@@ -3,10 +3,10 @@ import { type BlockLink, type HistoryMessage, keysOf, UnclaimedLinks } from "./b
 import { OWN_FIELD } from "./format.ts";
 import { MessageReader, type SessionContext } from "./messages.ts";
 import { isSummary } from "./prompts.ts";
-import { isFirstHand, isMessage, type Message, messagesOf } from "./records.ts";
+import { type GeminiMessage, isFirstHand, isMessage, messagesOf } from "./records.ts";
 import type { GeminiThread } from "./thread.ts";
 
-const marksOf = (slots: HistoryMessage[]): BlockLink[] => slots.flatMap(({ links }) => links);
+const linksOf = (slots: HistoryMessage[]): BlockLink[] => slots.flatMap(({ links }) => links);
 
 /** Replays a file's changes to Gemini CLI's history, and keeps in the log whatever they overwrite. */
 export class ChangeLog {
@@ -18,7 +18,7 @@ export class ChangeLog {
    * The messages since the last reply began, not yet read. A reply is written again as its calls run, and a
    * compression appends copies of old turns before the record that shows them to be copies.
    */
-  readonly #pending = new Map<string, Message>();
+  readonly #pending = new Map<string, GeminiMessage>();
   #position = 0;
 
   constructor(thread: GeminiThread, sessionContext: SessionContext) {
@@ -58,7 +58,7 @@ export class ChangeLog {
     }
   }
 
-  #append(message: Message): void {
+  #append(message: GeminiMessage): void {
     const stored = this.#slots.get(message.id);
     if (stored || this.#pending.has(message.id)) this.#thread.reading.bookkeeping("repeated message");
     else if (isFirstHand(message)) this.flush();
@@ -66,7 +66,7 @@ export class ChangeLog {
     else this.#pending.set(message.id, message);
   }
 
-  #holdsSummary({ id }: Message): boolean {
+  #holdsSummary({ id }: GeminiMessage): boolean {
     return this.#slots.get(id)?.links[0]?.event.type === "compaction";
   }
 
@@ -77,7 +77,7 @@ export class ChangeLog {
     const removed = this.#history.splice(this.#history.findLastIndex((stored) => stored.id === id));
     for (const stored of removed) this.#slots.delete(stored.id);
     this.#thread.reading.bookkeeping("$rewindTo");
-    this.#thread.rewindPast(marksOf(removed));
+    this.#thread.rewindPast(linksOf(removed));
   }
 
   #set(fields: JsonObject): void {
@@ -99,21 +99,21 @@ export class ChangeLog {
     const removed = new Set(asStrings(patch.removeIds));
     const updated = new Set(updates.map(({ id }) => id));
     this.#settle((id) => removed.has(id) || updated.has(id));
-    const changed = updates.flatMap((update): Message[] => {
+    const changed = updates.flatMap((update): GeminiMessage[] => {
       const stored = this.#slots.get(update.id);
       if (!stored) this.#thread.unknown(`@${this.#position}`, undefined, "patch of a missing message", update);
       return stored && !removed.has(stored.id) ? [{ ...update, type: stored.type }] : [];
     });
     const ordered = new Set(asStrings(patch.orderIds));
     // A sub-agent's compression reuses the old ids for the shorter history, so these are copies too.
-    const poured = changed.some(
+    const reusesIds = changed.some(
       (message, index) => isSummary(message, changed[index + 1]) && !this.#holdsSummary(message),
     );
-    if (removed.size + ordered.size === 0 && !poured) return this.#reread(changed);
+    if (removed.size + ordered.size === 0 && !reusesIds) return this.#reread(changed);
     const ids = [...this.#history.map(({ id }) => id), ...this.#pending.keys()].filter((id) => !ordered.has(id));
     const order = [...ids, ...ordered].filter((id) => !removed.has(id));
-    for (const message of poured ? changed : []) this.#pending.set(message.id, message);
-    this.#rewrite(order, poured ? [] : changed);
+    for (const message of reusesIds ? changed : []) this.#pending.set(message.id, message);
+    this.#rewrite(order, reusesIds ? [] : changed);
   }
 
   /** Reads the pending messages that were turns before this change: those up to the last that it touches. */
@@ -125,7 +125,7 @@ export class ChangeLog {
     );
   }
 
-  #reread(changed: Message[]): void {
+  #reread(changed: GeminiMessage[]): void {
     for (const message of changed) {
       const stored = this.#slots.get(message.id);
       if (!stored) continue;
@@ -135,45 +135,45 @@ export class ChangeLog {
   }
 
   /** The history becomes `order`: messages that stay, some of them `changed`, and the pending ones. */
-  #rewrite(order: string[], changed: Message[]): void {
+  #rewrite(order: string[], changed: GeminiMessage[]): void {
     const staying = new Set(order);
     const isStaying = (stored: HistoryMessage): boolean => staying.has(stored.id) && !this.#pending.has(stored.id);
     const removed = this.#history.filter((stored) => !isStaying(stored));
     const tail = this.#history.slice(
       this.#history.findLastIndex((stored) => isStaying(stored) && stored.links.length > 0) + 1,
     );
-    const tailSize = marksOf(tail).length;
+    const tailSize = linksOf(tail).length;
     for (const { id } of removed) this.#slots.delete(id);
 
-    const loose = new UnclaimedLinks(removed);
+    const unclaimed = new UnclaimedLinks(removed);
     for (const message of changed) {
       const stored = this.#slots.get(message.id);
       const own = new Set(stored?.links.map(({ key }) => key));
       if (stored)
-        stored.links = [...stored.links, ...loose.claimMerged(keysOf(message).filter((key) => !own.has(key)))];
+        stored.links = [...stored.links, ...unclaimed.claimMerged(keysOf(message).filter((key) => !own.has(key)))];
     }
     const arrivals = [...this.#pending.values()];
     this.#pending.clear();
     const summary = arrivals.find((message, index) => isSummary(message, arrivals[index + 1]));
     for (const message of arrivals.toReversed()) {
-      const links = message === summary ? [] : loose.claimCopied(keysOf(message));
+      const links = message === summary ? [] : unclaimed.claimCopied(keysOf(message));
       this.#slots.set(message.id, { id: message.id, type: message.type, links });
     }
     this.#history = order.flatMap((id) => this.#slots.get(id) ?? []);
 
     // A message removed from the middle with no summary was dropped by Gemini CLI, not rewound by the user, so it
     // stays.
-    if (!summary) this.#thread.rewindPast(loose.unclaimedTail(tailSize));
+    if (!summary) this.#thread.rewindPast(unclaimed.unclaimedTail(tailSize));
     this.#reread(changed);
     this.#readArrivals(arrivals, summary);
   }
 
-  #readArrivals(arrivals: Message[], summary: Message | undefined): void {
+  #readArrivals(arrivals: GeminiMessage[], summary: GeminiMessage | undefined): void {
     const lastCopy = arrivals.findLastIndex(({ id }) => this.#slots.get(id)?.links.length);
     for (const [index, message] of arrivals.entries()) {
       const stored = this.#slots.get(message.id);
       if (!stored) continue;
-      if (message === summary) stored.links = [this.#thread.compact(message, marksOf(this.#history))];
+      if (message === summary) stored.links = [this.#thread.compact(message, linksOf(this.#history))];
       else if (stored.links.length === 0 && (index > lastCopy || message.type === "user")) {
         stored.links = this.#messages.read(message);
       } else {

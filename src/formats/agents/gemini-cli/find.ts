@@ -12,7 +12,7 @@ import { fileStore } from "../common/file-store.ts";
 import { NAME, OWN_FIELD, SESSION_NAME } from "./format.ts";
 import { workingFolderOf } from "./projects.ts";
 import { splitByAuthor } from "./prompts.ts";
-import { blocksOf, isDocument, isMessage, type Message, messagesOf, recordsOf } from "./records.ts";
+import { blocksOf, type GeminiMessage, isDocument, isMessage, messagesOf, recordsOf } from "./records.ts";
 import { otherRoots } from "./sandbox.ts";
 import { holdsSavedChat, isContent } from "./saved-chat.ts";
 import { root } from "./settings.ts";
@@ -39,7 +39,7 @@ export function sessionIdIn(path: string): string | undefined {
 
 export const fallbackIdOf = (path: string): string => /([\w-]{0,200})(\.\w+)?$/.exec(path.slice(-255))?.[1] ?? "";
 
-/** Its `find` gives every file of a session. Gemini CLI leaves the original behind when it moves or converts one. */
+/** May find one session several times, since Gemini CLI leaves the original behind when it moves or converts one. */
 export const files = fileStore({
   root,
   folders: (machine) => [root(machine), ...otherRoots(machine)],
@@ -105,7 +105,7 @@ export function recognizes(sample: FileSample): boolean {
   return isHeader(document) || holdsSavedChat(document);
 }
 
-function timesOf(message: Message): unknown[] {
+function timesOf(message: GeminiMessage): unknown[] {
   if (message.type === "gemini") return [message, ...asObjects(message.toolCalls)].map(({ timestamp }) => timestamp);
   if (message.type !== "user") return [];
   const isTyped = splitByAuthor(message, blocksOf(message.content)).some(({ injected }) => !injected);

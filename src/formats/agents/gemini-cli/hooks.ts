@@ -5,11 +5,11 @@ import { eventIdFor } from "../../../log/ids.ts";
 import { asNumber, asObject, asString, type JsonObject } from "../../../log/json.ts";
 import { newestIn } from "../common/file-ends.ts";
 import {
+  type CarryonCommand,
   commandHooks,
   type ContextUse,
   HOOK_SECONDS,
   type Hooks,
-  type Launcher,
   mcpSetting,
   type Moment,
   parseCall,
@@ -34,17 +34,17 @@ function useIn({ type, tokens: usage, model }: JsonObject): ContextUse | undefin
 }
 
 // It runs a hook in bash, and on Windows in PowerShell.
-const setUp = (launcher: Launcher, path: string): Setting[] => [
-  ...commandHooks(path, NAME, Object.keys(MOMENTS), launcher, { timeout: HOOK_SECONDS * 1000 }),
-  mcpSetting(launcher, path),
+const setUp = (carryon: CarryonCommand, path: string): Setting[] => [
+  ...commandHooks(path, NAME, Object.keys(MOMENTS), carryon, { timeout: HOOK_SECONDS * 1000 }),
+  mcpSetting(carryon, path),
 ];
 
 export const hooks: Hooks = {
-  settings: (launcher) => [
+  settings: (carryon) => [
     { kind: "block", path: "GEMINI.md", text: "@./AGENTS.md" },
-    ...setUp(launcher, ".gemini/settings.json"),
+    ...setUp(carryon, ".gemini/settings.json"),
   ],
-  userSettings: (launcher, machine) => setUp(launcher, join(root(machine), "settings.json")),
+  userSettings: (carryon, machine) => setUp(carryon, join(root(machine), "settings.json")),
   userApproval: "Trust each folder when it asks.",
   approval: "Trust the folder when it asks.",
   parse: (input) => parseCall(input, MOMENTS),

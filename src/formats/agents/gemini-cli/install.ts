@@ -82,7 +82,7 @@ export async function restore(source: Source, machine: Machine): Promise<string[
     ...[...outputs.values()].map((file) => [join(project.path, TOOL_OUTPUTS, ...lastNames(file, 2)), file] as const),
   ];
   const missing = missingFiles("Gemini CLI", places, true);
-  // The copy in the other store need only be there, and is older than the session if that has gone on.
+  // An existing copy in the other store is not compared: it falls behind as the session goes on.
   const alsoIn = others.map((other) => restoreLocation(main, owner, other)[0]);
   const copies = alsoIn.map(({ path }) => [join(path, "chats", name), main] as const).filter(([path]) => !statOf(path));
   writeInto([project, ...alsoIn], () => writeRestored([...copies, ...missing]));

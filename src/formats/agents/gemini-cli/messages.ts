@@ -8,7 +8,7 @@ import { isMedia, partsOf, replyBlocks, sealOf, usageOf } from "./blocks.ts";
 import { OWN_FIELD } from "./format.ts";
 import { limitIn } from "./limits.ts";
 import { instructionFilesIn, isMadeUpReply, isMadeUpText, SESSION_CONTEXT, splitByAuthor } from "./prompts.ts";
-import { blocksOf, type Message, textIn } from "./records.ts";
+import { blocksOf, type GeminiMessage, textIn } from "./records.ts";
 import { type FunctionResponse, isMasked, responseIn, resultOf, splitResponses } from "./results.ts";
 import type { GeminiThread } from "./thread.ts";
 
@@ -35,7 +35,7 @@ export class MessageReader {
   }
 
   /** Reads a message that has not been seen before. */
-  read(message: Message): BlockLink[] {
+  read(message: GeminiMessage): BlockLink[] {
     if (message.type === "user") return this.#user(message);
     if (message.type === "gemini") return this.#reply(message, replyBlocks(message), usageOf(message.tokens));
     if (!NOTICES.has(message.type)) {
@@ -53,9 +53,9 @@ export class MessageReader {
   }
 
   /** Reads what a later form of a message adds to the first. Output that was masked since is kept whole. */
-  reread(stored: HistoryMessage, message: Message): void {
+  reread(stored: HistoryMessage, message: GeminiMessage): void {
     const blocks = message.type === "gemini" ? replyBlocks(message) : blocksOf(message.content);
-    const known = new Map(stored.links.map((mark) => [mark.key, mark]));
+    const known = new Map(stored.links.map((link) => [link.key, link]));
     for (const block of blocks) addSignature(known.get(keyOf(block, message.type) ?? "")?.event, block);
     // A patch names a call by its id alone, and only one that the message has.
     const calls = blocks.filter(
@@ -69,7 +69,7 @@ export class MessageReader {
     this.#instructionFiles(message);
   }
 
-  #user(message: Message): BlockLink[] {
+  #user(message: GeminiMessage): BlockLink[] {
     const { responses, others } = splitResponses(blocksOf(message.content));
     if (responses.length + others.length === 0) this.#thread.reading.bookkeeping("empty message");
     const links = [
@@ -82,7 +82,7 @@ export class MessageReader {
     return links;
   }
 
-  #reply(message: Message, blocks: JsonObject[], usage?: Author["usage"]): BlockLink[] {
+  #reply(message: GeminiMessage, blocks: JsonObject[], usage?: Author["usage"]): BlockLink[] {
     const injected = isMadeUpReply(message) ? "boilerplate" : undefined;
     const author: Author = { role: "assistant", model: asString(message.model), usage, injected };
     const links = blocks.length > 0 || usage ? this.#add(message, blocks, author) : [];
@@ -97,7 +97,7 @@ export class MessageReader {
     return [...links, ...this.#responses(message, answered)];
   }
 
-  #add(message: Message, blocks: JsonObject[], author: Author): BlockLink[] {
+  #add(message: GeminiMessage, blocks: JsonObject[], author: Author): BlockLink[] {
     const parts = blocks.flatMap((block) => {
       const known = partsOf(block, author.model, this.#thread.reading);
       if (!known) this.#thread.unknown(message.id, message.timestamp, `part:${Object.keys(block)[0] ?? ""}`, block);
@@ -110,7 +110,7 @@ export class MessageReader {
   }
 
   /** A result is stored with its call and again in the next message. The first of the two is read. */
-  #responses(message: Message, responses: FunctionResponse[]): BlockLink[] {
+  #responses(message: GeminiMessage, responses: FunctionResponse[]): BlockLink[] {
     // Looked up first, so that calls of one reply that share an id each keep their own result.
     const earlier = responses.map(({ callId }) => this.#results.get(callId));
     return responses.flatMap((response, index) => {
@@ -128,7 +128,7 @@ export class MessageReader {
     });
   }
 
-  #instructionFiles(message: Message): void {
+  #instructionFiles(message: GeminiMessage): void {
     const context = asString(blocksOf(message.content)[0]?.text);
     if (message.type !== "user" || OWN_FIELD in message || !context?.startsWith(SESSION_CONTEXT)) return;
     for (const { path, text } of instructionFilesIn(context)) {
@@ -139,7 +139,7 @@ export class MessageReader {
   }
 
   /** A text that has taken the place of the message's own revises its event. */
-  reviseText(stored: HistoryMessage, message: Message): void {
+  reviseText(stored: HistoryMessage, message: GeminiMessage): void {
     const texts = spokenTextsOf(message);
     const known = new Map(stored.links.map(({ key, event }) => [key, event]));
     if (texts.every(({ key }) => known.has(key))) return;
@@ -161,7 +161,7 @@ export class MessageReader {
 }
 
 /** A message's texts, without those that Gemini CLI made up. */
-function spokenTextsOf(message: Message): { key: string; text: string }[] {
+function spokenTextsOf(message: GeminiMessage): { key: string; text: string }[] {
   if (NOTICES.has(message.type)) return [];
   return blocksOf(message.content).flatMap((block) => {
     const key = keyOf(block, message.type);

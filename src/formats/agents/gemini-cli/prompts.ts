@@ -2,7 +2,7 @@ import { asObject, asString, type JsonObject } from "../../../log/json.ts";
 import { ARRIVAL_MARK } from "../../../log/text.ts";
 import type { EventOf } from "../../../log/types.ts";
 import { GUARD, OWN_FIELD, SPACER } from "./format.ts";
-import { blocksOf, isFirstHand, type Message, textIn } from "./records.ts";
+import { blocksOf, type GeminiMessage, isFirstHand, textIn } from "./records.ts";
 
 /** A run of a user message's blocks that have one author. */
 export interface AuthoredBlocks {
@@ -35,14 +35,14 @@ const MADE_UP_REPLIES = [
 ];
 
 /** Replies that Gemini CLI invents, to keep user and model turns alternating. */
-export const isMadeUpReply = (message: Message): boolean =>
+export const isMadeUpReply = (message: GeminiMessage): boolean =>
   message.type === "gemini" &&
   !isFirstHand(message) &&
   blocksOf(message.content).every((block) => "text" in block) &&
   MADE_UP_REPLIES.includes(textIn(message.content));
 
 /** A compression's summary is a user message, known by its tag or by the reply that is made up for it. */
-export function isSummary(message: Message, next?: Message): boolean {
+export function isSummary(message: GeminiMessage, next?: GeminiMessage): boolean {
   if (message.type !== "user" || OWN_FIELD in message) return false;
   if (next && isMadeUpReply(next)) return textIn(next.content) === SUMMARY_ACKNOWLEDGEMENT;
   return (
@@ -61,7 +61,7 @@ export const isMadeUpText = (text: string): boolean =>
   MADE_UP_REPLIES.includes(text) || authorOf(text.trimStart()) === "boilerplate";
 
 /** Splits what a person typed from what Gemini CLI put around it. */
-export function splitByAuthor(message: Message, blocks: JsonObject[]): AuthoredBlocks[] {
+export function splitByAuthor(message: GeminiMessage, blocks: JsonObject[]): AuthoredBlocks[] {
   const shown = blocks[0]?.text === GUARD ? blocks.slice(1) : blocks;
   if (shown.length === 0) return [];
   if (OWN_FIELD in message)

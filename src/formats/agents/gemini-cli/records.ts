@@ -6,14 +6,14 @@ import type { SourceFile } from "../../../log/source.ts";
 import { holdsSavedChat, isContent, savedChatHeader } from "./saved-chat.ts";
 
 /** A message of the file: `user`, `gemini`, or a line that only the interface shows. */
-export interface Message extends JsonObject {
+export interface GeminiMessage extends JsonObject {
   id: string;
 }
 
-export const isMessage = (record: JsonObject): record is Message =>
+export const isMessage = (record: JsonObject): record is GeminiMessage =>
   typeof record.id === "string" && !("$patch" in record);
 
-export const messagesOf = (fields: JsonObject): Message[] => asObjects(fields.messages).filter(isMessage);
+export const messagesOf = (fields: JsonObject): GeminiMessage[] => asObjects(fields.messages).filter(isMessage);
 
 /** Older versions save one indented document, whose first line is a lone brace. A file's name proves nothing. */
 export function isDocument(file: SourceFile): boolean {
@@ -52,5 +52,5 @@ export const textIn = (content: unknown): string =>
     .join("");
 
 /** A reply as the model gave it. When Gemini CLI copies or makes up a reply, it records only a list of parts. */
-export const isFirstHand = (message: Message): boolean =>
+export const isFirstHand = (message: GeminiMessage): boolean =>
   message.type === "gemini" && (!Array.isArray(message.content) || !!message.model || "toolCalls" in message);

@@ -5,7 +5,7 @@ import type { SourceFile } from "../../../log/source.ts";
 import { headOf, isoTime, oneLine } from "../../../log/text.ts";
 import { OWN_FIELD } from "./format.ts";
 import { isSummary, splitByAuthor } from "./prompts.ts";
-import { blocksOf, isMessage, type Message, messagesOf, recordsOf } from "./records.ts";
+import { blocksOf, type GeminiMessage, isMessage, messagesOf, recordsOf } from "./records.ts";
 
 const FOLDER_IN_CONTEXT = /(?:Workspace Directories:\*\*\s+- |currently working in the directory: )(.+)/;
 
@@ -44,7 +44,7 @@ export class Summarizer {
     };
   }
 
-  #seeMessage(message: Message): void {
+  #seeMessage(message: GeminiMessage): void {
     this.hasConversation ||= message.type === "gemini";
     if (this.prompt || message.type !== "user") return;
     this.hasConversation ||= isSummary(message);

@@ -1,7 +1,7 @@
 import type { Event, EventBody } from "../../../log/types.ts";
 import { Thread } from "../common/thread.ts";
 import { type BlockLink, keysOf } from "./block-links.ts";
-import { type Message, textIn } from "./records.ts";
+import { type GeminiMessage, textIn } from "./records.ts";
 
 /** Adds one thread's events to a reading, and knows which of them are live. */
 export class GeminiThread extends Thread {
@@ -13,7 +13,7 @@ export class GeminiThread extends Thread {
     return this.addAside(key, time, body);
   }
 
-  /** Adds an event, such as a revision, that does not end the wait for an answer. See `rewindPast`. */
+  /** Adds an event, such as a revision, after which an unanswered prompt stays live. See `rewindPast`. */
   addAside(key: string, time: unknown, body: EventBody): Event {
     return this.append(this.#keyOf(key), time, body);
   }
@@ -26,7 +26,7 @@ export class GeminiThread extends Thread {
     return this.id === undefined ? key : `${this.id}/${key}`;
   }
 
-  compact(message: Message, kept: BlockLink[]): BlockLink {
+  compact(message: GeminiMessage, kept: BlockLink[]): BlockLink {
     const summary = textIn(message.content);
     const events = new Set(kept.map(({ event }) => event).filter(({ type }) => type !== "compaction"));
     const ids = [...events].sort((a, b) => a.seq - b.seq).map(({ id }) => id);

@@ -6,10 +6,10 @@ import type { FileSample } from "../common/agent.ts";
 import { markdownUnder } from "../common/customizations.ts";
 import { SQLITE_MAGIC } from "../common/database.ts";
 import { defineTarget } from "../common/define.ts";
-import type { App } from "../opencode/app.ts";
+import type { AppProfile } from "../opencode/app.ts";
 import { openCodeFamily } from "../opencode/family.ts";
 
-const KILO: App = {
+const KILO: AppProfile = {
   name: "kilo",
   title: "Kilo",
   variablePrefix: "KILO_",

@@ -21,16 +21,16 @@ import { configFile, modelSettings } from "./settings.ts";
 const MOMENTS: Record<string, Moment> = { UserPromptSubmit: "prompt", Stop: "save", SessionEnd: "save" };
 
 export const hooks: Hooks = {
-  settings: (launcher) => [mcpSetting(launcher, ".kimi-code/mcp.json")],
+  settings: (carryon) => [mcpSetting(carryon, ".kimi-code/mcp.json")],
   // Kimi takes hooks only from the user's settings, and on Windows runs them in cmd.
-  userSettings(launcher, machine) {
-    const command = JSON.stringify(hookCommand(NAME, launcher, "cmd"));
+  userSettings(carryon, machine) {
+    const command = JSON.stringify(hookCommand(NAME, carryon, "cmd"));
     const tables = Object.keys(MOMENTS).map(
       (event) => `[[hooks]]\nevent = "${event}"\ncommand = ${command}\ntimeout = ${HOOK_SECONDS}`,
     );
     return [
       { kind: "block", path: configFile(machine), text: tables.join("\n\n") },
-      mcpSetting(launcher, join(root(machine), "mcp.json")),
+      mcpSetting(carryon, join(root(machine), "mcp.json")),
     ];
   },
   approval: "Trust the folder when it asks. It takes no hooks from a project: for those, run `carryon init --global`.",

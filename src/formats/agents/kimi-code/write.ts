@@ -7,7 +7,7 @@ import type { CopiedEvent, WriteJob, WrittenSession } from "../common/agent.ts";
 import { derivedUuid } from "../common/record-ids.ts";
 import { MAIN_WIRE, OURS, PROTOCOL_VERSION, workspaceFolder } from "./layout.ts";
 
-interface Message {
+interface WrittenMessage {
   at: string;
   origin: Pointer | undefined;
   message: JsonObject;
@@ -21,7 +21,7 @@ const contentParts = (parts: Content[], job: WriteJob): JsonObject[] =>
       : { type: "image_url", imageUrl: { url: dataUrlOf(job.conversation, part) } },
   );
 
-function replyMessage({ at, origin, parts, model }: AssistantTurn): Message {
+function replyMessage({ at, origin, parts, model }: AssistantTurn): WrittenMessage {
   const content: JsonObject[] = [];
   const toolCalls: JsonObject[] = [];
   for (const part of parts) {
@@ -38,7 +38,7 @@ function replyMessage({ at, origin, parts, model }: AssistantTurn): Message {
   return { at, origin, message: { role: "assistant", content, toolCalls }, marks: { model, provider } };
 }
 
-function messagesFor(turn: Turn, index: number, job: WriteJob): Message[] {
+function messagesFor(turn: Turn, index: number, job: WriteJob): WrittenMessage[] {
   if (turn.role === "user") {
     const origin = turn.typed ? { kind: "user" } : { kind: "injection", variant: OURS };
     const id = `msg_${derivedUuid(job.nativeId, index)}`;

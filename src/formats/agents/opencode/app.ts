@@ -3,7 +3,7 @@ import type { Machine } from "../../../io/machine.ts";
 import { entriesOf, statOf } from "../../../io/read-files.ts";
 
 /** What tells OpenCode and its forks apart. */
-export interface App {
+export interface AppProfile {
   /** Also the name of its program, its folders and its database. */
   name: string;
   title: string;
@@ -24,7 +24,7 @@ export interface App {
 
 /** One of the apps on one machine. */
 export interface Installation extends Machine {
-  app: App;
+  app: AppProfile;
 }
 
 /** The `format` of the wires that hold seals. The apps share it. */

@@ -85,7 +85,7 @@ const HAS_LATER_TURNS = `SELECT 1 FROM session_message WHERE session_id = ? AND 
 
 function* dumpLines(database: Database, id: string, rows: Map<string, Row>): Generator<string> {
   const [first, second] = [rows.get("session"), rows.get("session_v2")];
-  // The upgrade forgets an undo, which holds until the session goes on.
+  // The upgrade does not copy an undo, so the old row's still applies until the session gets a new prompt.
   const wentOn = first && second && database.prepare(HAS_LATER_TURNS).get(id, id);
   const { messageID, partID } = asObject(tryParse(asString(second?.revert ?? (wentOn ? null : first?.revert)) ?? ""));
   const revert = messageID === undefined ? undefined : { messageID, partID };

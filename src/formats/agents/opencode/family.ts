@@ -5,7 +5,7 @@ import { isDatabase } from "../common/database.ts";
 import { databaseStore } from "../common/database-store.ts";
 import type { TargetDefinition } from "../common/define.ts";
 import type { AgentGateway } from "../common/gateway.ts";
-import { type App, databases, type Installation, root } from "./app.ts";
+import { type AppProfile, databases, type Installation, root } from "./app.ts";
 import { customizations } from "./customizations.ts";
 import { dumpSchema, dumpSession } from "./dump.ts";
 import { findInFiles, recognizes, sessionsIn, summarize } from "./find.ts";
@@ -28,7 +28,7 @@ import { write } from "./write.ts";
 
 /** All that OpenCode and its forks share. `sessionIn` finds the session's id in a request's headers. */
 export function openCodeFamily(
-  app: App,
+  app: AppProfile,
   sessionIn: AgentGateway["sessionIn"],
 ): Omit<TargetDefinition, "color" | "installCommand"> & Pick<Agent, "customizations"> {
   const on = (machine: Machine): Installation => ({ ...machine, app });

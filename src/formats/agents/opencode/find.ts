@@ -9,14 +9,14 @@ import { jsonAt } from "../common/settings.ts";
 import { databases, type Installation, root } from "./app.ts";
 import { DUMP_FORMAT } from "./dump.ts";
 import { refuseLaterDatabase } from "./layout.ts";
-import type { Message } from "./items.ts";
+import type { StoredMessage } from "./items.ts";
 import { EXPORT_BANNER, inOrder, sessionInfo } from "./records.ts";
 import { idOfFile, messageFiles, messageFolder, partFiles, rootAround, sessionFiles } from "./storage.ts";
-import { Opening } from "./summary.ts";
+import { Summarizer } from "./summary.ts";
 import { finishedUpgrade, sessionRow, sessionTables } from "./tables.ts";
 import { messagesOf } from "./v2/messages.ts";
 
-interface Stamp extends FoundSession {
+interface FoundWithParent extends FoundSession {
   parent: unknown;
 }
 
@@ -24,8 +24,8 @@ interface Stamp extends FoundSession {
 const digestOf = (marks: unknown[]): string => sha256(marks.join(":")).slice(0, 16);
 
 /** Folds each sub-agent's stamp into that of its top-level session. One whose parent is gone stands alone. */
-function topLevel(stamps: Stamp[]): FoundSession[] {
-  const byId = new Map<unknown, Stamp>(stamps.map((stamp) => [stamp.nativeId, stamp]));
+function topLevel(stamps: FoundWithParent[]): FoundSession[] {
+  const byId = new Map<unknown, FoundWithParent>(stamps.map((stamp) => [stamp.nativeId, stamp]));
   for (const stamp of stamps) {
     const chain = new Set([stamp]);
     for (const link of chain) chain.add(byId.get(link.parent) ?? link);
@@ -55,7 +55,7 @@ const STAMP_QUERY_V2 = `SELECT id, parent_id, time_updated, title, length(revert
 export function sessionsIn(database: Database, path: string): FoundSession[] {
   refuseLaterDatabase(database, path);
   const tables = tablesOf(database);
-  const stampsIn = (table: string, query: string): Stamp[] =>
+  const stampsIn = (table: string, query: string): FoundWithParent[] =>
     (tables.has(table) ? database.prepare(query).all() : []).map(({ id, parent_id: parent, ...marks }) => ({
       nativeId: String(id),
       parent,
@@ -77,7 +77,7 @@ export function sessionsIn(database: Database, path: string): FoundSession[] {
   return topLevel([...stamps.values()]);
 }
 
-function fileStamp(folder: string, path: string): Stamp {
+function fileStamp(folder: string, path: string): FoundWithParent {
   const nativeId = idOfFile(path);
   const info = jsonAt(path);
   const newest = messageFiles(folder, nativeId).slice(-1);
@@ -97,18 +97,18 @@ export function findInFiles(machine: Installation): FoundSession[] {
   return topLevel(files.filter((path) => !moved.has(idOfFile(path))).map((path) => fileStamp(root(machine), path)));
 }
 
-function summaryOf(nativeId: string, session: JsonObject, messages: Iterable<Message>): Summary | undefined {
-  const opening = new Opening();
+function summaryOf(nativeId: string, session: JsonObject, messages: Iterable<StoredMessage>): Summary | undefined {
+  const summarizer = new Summarizer();
   let empty = true;
   for (const message of messages) {
     empty = false;
-    opening.add(message);
-    if (opening.complete) break;
+    summarizer.add(message);
+    if (summarizer.complete) break;
   }
-  return empty ? undefined : opening.summary(nativeId, session);
+  return empty ? undefined : summarizer.summary(nativeId, session);
 }
 
-function* storedMessages(database: Database, sessionId: string, tables: string[]): Generator<Message> {
+function* storedMessages(database: Database, sessionId: string, tables: string[]): Generator<StoredMessage> {
   const dataOf = ({ data }: JsonObject): JsonObject => asObject(tryParse(asString(data) ?? ""));
   if (tables.includes("session")) {
     const parts = database.prepare("SELECT data FROM part WHERE message_id = ? ORDER BY id");
@@ -121,7 +121,7 @@ function* storedMessages(database: Database, sessionId: string, tables: string[]
   for (const row of messages.iterate(sessionId)) yield* messagesOf({ ...dataOf(row), type: row.type }, new Map()) ?? [];
 }
 
-function* filedMessages(folder: string, sessionId: string): Generator<Message> {
+function* filedMessages(folder: string, sessionId: string): Generator<StoredMessage> {
   for (const info of inOrder(
     messageFiles(folder, sessionId).map((path) => ({ ...jsonAt(path), id: idOfFile(path) })),
   )) {

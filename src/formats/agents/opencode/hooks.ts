@@ -1,14 +1,14 @@
 import { join } from "node:path";
 import {
+  type CarryonCommand,
   type Hooks,
-  type Launcher,
-  type Setting,
   mcpServer,
   parseCall,
   PLUGIN_MOMENTS,
   pluginSource,
+  type Setting,
 } from "../common/hooks.ts";
-import { type App, configFolder } from "./app.ts";
+import { type AppProfile, configFolder } from "./app.ts";
 import { PLUGIN_V2 } from "./v2/plugin.ts";
 
 const PLUGIN = `
@@ -64,25 +64,30 @@ const Carryon = async ({ directory }) => {
 };
 `;
 
-function setUp({ name, hasVersion2 }: App, launcher: Launcher, plugin: string, settingsFile: string): Setting[] {
-  const { command, args, env } = mcpServer(launcher);
+function setUp(
+  { name, hasVersion2 }: AppProfile,
+  carryon: CarryonCommand,
+  plugin: string,
+  settingsFile: string,
+): Setting[] {
+  const { command, args, env } = mcpServer(carryon);
   const server = { type: "local", command: [command, ...args], ...(env && { environment: env }) };
   return [
     {
       kind: "file",
       path: plugin,
-      text: pluginSource(name, launcher, PLUGIN + (hasVersion2 ? PLUGIN_V2 : "export { Carryon };\n")),
+      text: pluginSource(name, carryon, PLUGIN + (hasVersion2 ? PLUGIN_V2 : "export { Carryon };\n")),
     },
     { kind: "json", path: settingsFile, at: ["mcp", "carryon"], value: server },
   ];
 }
 
-export const hooks = (app: App): Hooks => ({
-  settings: (launcher) =>
-    setUp(app, launcher, `${app.projectFolders.at(-1)}/plugins/carryon.js`, `${app.settingsNames[0]}.json`),
-  userSettings(launcher, machine) {
+export const hooks = (app: AppProfile): Hooks => ({
+  settings: (carryon) =>
+    setUp(app, carryon, `${app.projectFolders.at(-1)}/plugins/carryon.js`, `${app.settingsNames[0]}.json`),
+  userSettings(carryon, machine) {
     const folder = configFolder({ ...machine, app });
-    return setUp(app, launcher, join(folder, "plugins", "carryon.js"), join(folder, `${app.settingsNames[0]}.json`));
+    return setUp(app, carryon, join(folder, "plugins", "carryon.js"), join(folder, `${app.settingsNames[0]}.json`));
   },
   parse: (input) => parseCall(input, PLUGIN_MOMENTS),
 });

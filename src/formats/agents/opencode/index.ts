@@ -1,9 +1,9 @@
 import { asString } from "../../../log/json.ts";
 import { defineTarget } from "../common/define.ts";
-import type { App } from "./app.ts";
+import type { AppProfile } from "./app.ts";
 import { openCodeFamily } from "./family.ts";
 
-export const OPENCODE: App = {
+export const OPENCODE: AppProfile = {
   name: "opencode",
   title: "OpenCode",
   hasVersion2: true,

@@ -5,11 +5,11 @@ import { asObject, asString, type JsonObject } from "../../../log/json.ts";
 import type { InstalledSession, WriteJob, WrittenSession } from "../common/agent.ts";
 import { changing, tablesOf } from "../common/database.ts";
 import { runProgram } from "../common/run-program.ts";
-import { type App, currentDatabase, databases, type Installation, mainDatabase, root } from "./app.ts";
+import { type AppProfile, currentDatabase, databases, type Installation, mainDatabase, root } from "./app.ts";
 import { changingOrCreating, firstSchema } from "./create.ts";
 import { sessionRules, version2Rule } from "./permissions.ts";
 import { projectOf } from "./project.ts";
-import type { Item } from "./items.ts";
+import type { SessionItem } from "./items.ts";
 import { exportItems } from "./records.ts";
 import { insertRows, rowsOf } from "./rows.ts";
 import type { TableRow } from "./dump.ts";
@@ -38,7 +38,7 @@ const todoRows = ({ todos = [], nativeId, now }: WriteJob): TableRow[] =>
     return { table: "todo", row: { session_id: nativeId, ...step, ...times } };
   });
 
-function installFiles(items: Iterable<Item>, projectID: string, machine: Installation): string {
+function installFiles(items: Iterable<SessionItem>, projectID: string, machine: Installation): string {
   const files: [path: string, text: string][] = [];
   const add = (kind: string, owner: unknown, value: JsonObject): void => {
     const path = join(root(machine), "storage", kind, asString(owner) ?? "", `${asString(value.id)}.json`);
@@ -55,7 +55,7 @@ function installFiles(items: Iterable<Item>, projectID: string, machine: Install
   return files.at(-1)?.[0] ?? "";
 }
 
-const noModel = ({ name, title }: App): string =>
+const noModel = ({ name, title }: AppProfile): string =>
   `No model is set for ${title}, so the session names ${STAND_IN_MODEL.providerID}/${STAND_IN_MODEL.modelID}. ` +
   `If you do not have it, ${title}'s interface picks your default, and \`${name} run\` needs --model. ` +
   `Set "model" in ${name}.json to choose.`;
@@ -75,7 +75,7 @@ export async function install(
     return { path, warnings: [] };
   }
   asObject(document.info).permission = rules;
-  const items = (): Iterable<Item> => exportItems(document, job.nativeId);
+  const items = (): Iterable<SessionItem> => exportItems(document, job.nativeId);
   const project = projectOf(job.cwd, machine);
   const warnings = job.modelSettings.model ? [] : [noModel(machine.app)];
   const path = databaseInUse(machine);

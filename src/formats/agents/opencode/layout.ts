@@ -20,7 +20,7 @@ const NEEDED_COLUMNS = {
   },
 };
 
-/** An upgrade keeps the old tables but never looks at them again, so only the new one tells. */
+/** The name of a generation after 2, if it has upgraded this database. Only its new table shows that. */
 function laterGeneration(database: Database): string | undefined {
   const versions = [...tablesOf(database)].map((table) => Number(/^session_v(\d+)$/.exec(table)?.[1] ?? 0));
   return Math.max(...versions) > 2 ? `OpenCode ${Math.max(...versions)}` : undefined;

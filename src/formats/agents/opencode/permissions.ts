@@ -2,13 +2,13 @@ import { asObject, asObjects, asText, type JsonObject, tryParse } from "../../..
 import type { PermissionMode } from "../../../log/reading.ts";
 import type { Permissions } from "../common/permissions.ts";
 import { lastSetting, valueAt } from "../common/settings.ts";
-import { type App, type Installation, variable } from "./app.ts";
+import { type AppProfile, type Installation, variable } from "./app.ts";
 import { mcpServers } from "./customizations.ts";
 import { generationOf } from "./generation.ts";
 import { settingsLayers } from "./settings.ts";
 
 /** One of OpenCode's permission rules. The last that matches decides. */
-export interface Rule extends JsonObject {
+export interface PermissionRule extends JsonObject {
   permission: string;
   pattern: string;
   action: unknown;
@@ -18,14 +18,14 @@ export interface Rule extends JsonObject {
 const RENAMED = Object.entries({ bash: "shell", task: "subagent" });
 const firstName = (name: string): string => RENAMED.find(([, later]) => later === name)?.[0] ?? name;
 
-export const version2Rule = ({ permission, pattern, action }: Rule): JsonObject => ({
+export const version2Rule = ({ permission, pattern, action }: PermissionRule): JsonObject => ({
   action: RENAMED.find(([first]) => first === permission)?.[1] ?? permission,
   resource: pattern,
   effect: action,
 });
 
 /** A list of rules in the form of either generation. */
-export const rulesInList = (list: unknown): Rule[] =>
+export const rulesInList = (list: unknown): PermissionRule[] =>
   asObjects(list).map((rule) =>
     "effect" in rule
       ? { permission: firstName(asText(rule.action)), pattern: asText(rule.resource), action: rule.effect }
@@ -33,7 +33,7 @@ export const rulesInList = (list: unknown): Rule[] =>
   );
 
 /** Settings give one action for all tools, for a tool, or for each pattern of a tool. */
-function rulesIn(setting: unknown): Rule[] {
+function rulesIn(setting: unknown): PermissionRule[] {
   const entries = (value: unknown): [string, unknown][] =>
     typeof value === "string" ? [["*", value]] : Object.entries(asObject(value));
   return entries(setting).flatMap(([permission, actions]) =>
@@ -41,11 +41,11 @@ function rulesIn(setting: unknown): Rule[] {
   );
 }
 
-function configuredRules(machine: Installation, cwd: string): Rule[] {
+function configuredRules(machine: Installation, cwd: string): PermissionRule[] {
   const layers = settingsLayers(machine, cwd);
   const isVersion2 = generationOf(machine) === 2;
   const { mainAgent } = machine.app;
-  const rulesOf = (first: unknown, second: unknown): Rule[] =>
+  const rulesOf = (first: unknown, second: unknown): PermissionRule[] =>
     isVersion2
       ? [...rulesIn(first).map((rule) => ({ ...rule, permission: firstName(rule.permission) })), ...rulesInList(second)]
       : rulesIn(first);
@@ -69,7 +69,11 @@ function modeUnder(rules: JsonObject[]): PermissionMode | undefined {
 }
 
 /** From the agent of the last prompt and the session's own rules. What a custom agent may do is not recorded. */
-export function recordedMode(app: App, agent: string | undefined, session: JsonObject): PermissionMode | undefined {
+export function recordedMode(
+  app: AppProfile,
+  agent: string | undefined,
+  session: JsonObject,
+): PermissionMode | undefined {
   if (app.readOnlyAgents.includes(agent ?? "")) return "plan";
   if (agent !== undefined && agent !== app.mainAgent) return "ask";
   return modeUnder(rulesInList(session.permission));
@@ -79,12 +83,16 @@ export function recordedMode(app: App, agent: string | undefined, session: JsonO
  * No flag makes OpenCode ask, but a session has rules of its own. They outrank the user's settings, so what those
  * deny is repeated. The plan agent denies edits by itself, and leaves commands free.
  */
-export function sessionRules(mode: PermissionMode | undefined, machine: Installation, cwd: string): Rule[] | undefined {
+export function sessionRules(
+  mode: PermissionMode | undefined,
+  machine: Installation,
+  cwd: string,
+): PermissionRule[] | undefined {
   if (mode === undefined) return undefined;
   const mcpTools = mcpServers(machine, cwd).map((name) => `${name.replace(/[^\w-]/g, "_")}_*`);
   const guarded = [...(mode === "ask" ? ["edit"] : []), "bash", "task", "webfetch", ...mcpTools];
   const configured = configuredRules(machine, cwd).filter(({ action }) => action === "deny");
-  const denials = (permission: string): Rule[] =>
+  const denials = (permission: string): PermissionRule[] =>
     configured
       .filter((rule) => rule.permission === "*" || rule.permission === permission)
       .map((rule) => ({ ...rule, permission }));
@@ -97,7 +105,7 @@ export function sessionRules(mode: PermissionMode | undefined, machine: Installa
 export function permissions(machine: Installation, cwd: string): Permissions {
   const agent = lastSetting(settingsLayers(machine, cwd), "default_agent");
   const configured = configuredRules(machine, cwd);
-  const modeWith = (rules: Rule[]): PermissionMode =>
+  const modeWith = (rules: PermissionRule[]): PermissionMode =>
     machine.app.readOnlyAgents.includes(agent ?? "") ? "plan" : (modeUnder(rules) ?? "full");
   return {
     usual: modeWith(configured),

@@ -6,7 +6,7 @@ import { readText } from "../../../io/read-files.ts";
 import type { Installation } from "./app.ts";
 
 /** The project that OpenCode files a folder's sessions under. Its picker shows the current project's alone. */
-export interface Project {
+export interface OpenCodeProject {
   id: string;
   worktree: string;
   vcs: "git" | null;
@@ -26,7 +26,7 @@ function remoteName(remote: string): string | undefined {
   return host && name && url?.protocol !== "file:" ? `${host.toLowerCase()}/${name}` : undefined;
 }
 
-export function projectOf(cwd: string, machine: Installation): Project {
+export function projectOf(cwd: string, machine: Installation): OpenCodeProject {
   const program = findProgram("git", machine);
   const git = (...args: string[]): string[] => {
     const run =

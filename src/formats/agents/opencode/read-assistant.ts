@@ -3,7 +3,7 @@ import { append } from "../../../log/lists.ts";
 import { textPart } from "../../../log/text.ts";
 import type { EventOf, Issuer, Part, Usage, UsageLimit } from "../../../log/types.ts";
 import { callOf, readHosted, readOutcome } from "./read-tool.ts";
-import type { Message } from "./items.ts";
+import type { StoredMessage } from "./items.ts";
 import { sealsOf } from "./seals.ts";
 import type { OpenCodeThread } from "./thread.ts";
 import { limitInError } from "../common/limit-in-error.ts";
@@ -47,7 +47,7 @@ function contentOf(thread: OpenCodeThread, part: JsonObject, issuer: Issuer): Pa
 }
 
 /** Older versions keep several steps, each one reply of the model, in one message. */
-function readSteps(thread: OpenCodeThread, { info, parts }: Message): void {
+function readSteps(thread: OpenCodeThread, { info, parts }: StoredMessage): void {
   const model = info.modelID === UNKNOWN_MODEL ? undefined : asString(info.modelID);
   const issuer = { agent: thread.shared.agent, provider: asString(info.providerID), model };
   let step: { key: number; parts: Part[]; calls: [JsonObject, number][] } | undefined;
@@ -92,7 +92,7 @@ const notice = (thread: OpenCodeThread, key: string, text: string, limit?: Usage
   void thread.add(key, { type: "message", role: "assistant", parts: [textPart(text)], injected: "notice", limit });
 
 /** A summary that failed or was stopped replaces nothing. */
-function readSummary(thread: OpenCodeThread, { info, parts }: Message): void {
+function readSummary(thread: OpenCodeThread, { info, parts }: StoredMessage): void {
   const texts = parts.flatMap((part) => (part.type === "text" && asString(part.text)) || []);
   for (let other = texts.length; other < parts.length; other++) thread.reading.bookkeeping("summary-part");
   if (texts.length === 0) return thread.reading.bookkeeping("empty-reply");
@@ -102,7 +102,7 @@ function readSummary(thread: OpenCodeThread, { info, parts }: Message): void {
   thread.tailStart = undefined;
 }
 
-export function readAssistant(thread: OpenCodeThread, message: Message): void {
+export function readAssistant(thread: OpenCodeThread, message: StoredMessage): void {
   const { system, summary, error } = message.info;
   const prompt = summary === true ? "" : asStrings(system).join("\n");
   if (prompt && prompt !== thread.system) {

@@ -2,7 +2,7 @@ import { asObject, asString, type JsonObject } from "../../../log/json.ts";
 import { ARRIVAL_MARK, textPart } from "../../../log/text.ts";
 import type { Part } from "../../../log/types.ts";
 import type { Injected } from "../common/reader-parts.ts";
-import type { Message } from "./items.ts";
+import type { StoredMessage } from "./items.ts";
 import type { OpenCodeThread } from "./thread.ts";
 
 // How the texts start with which OpenCode steers its model. Other synthetic text belongs to the task.
@@ -34,7 +34,7 @@ function contentOf(thread: OpenCodeThread, part: JsonObject, index: number): Par
   return undefined;
 }
 
-export function readUser(thread: OpenCodeThread, { info, parts }: Message): void {
+export function readUser(thread: OpenCodeThread, { info, parts }: StoredMessage): void {
   const system = asString(info.system);
   if (system && system !== thread.system) thread.add("system", { type: "instructions", kind: "system", text: system });
   thread.system = system ?? thread.system;

@@ -2,23 +2,23 @@ import { asObject, asString, type JsonObject } from "../../../log/json.ts";
 import type { ReadingBuilder, Summary } from "../../../log/reading.ts";
 import type { Source } from "../../../log/source.ts";
 import type { Event } from "../../../log/types.ts";
-import type { App } from "./app.ts";
-import { recordedMode, type Rule, rulesInList } from "./permissions.ts";
+import type { AppProfile } from "./app.ts";
+import { type PermissionRule, recordedMode, rulesInList } from "./permissions.ts";
 import { readAssistant } from "./read-assistant.ts";
 import { readUser } from "./read-user.ts";
-import type { Message } from "./items.ts";
+import type { StoredMessage } from "./items.ts";
 import { createdAt, recordsOf } from "./records.ts";
-import { Opening } from "./summary.ts";
-import { OpenCodeThread, type Shared } from "./thread.ts";
+import { Summarizer } from "./summary.ts";
+import { OpenCodeThread, type SharedState } from "./thread.ts";
 
 const BOOKKEEPING = new Set(["project", "todo", "session_context_epoch", "agent-switched", "model-switched"]);
 
 /** Where a message's header is damaged, its parts still show who spoke. */
-function roleOf({ info, parts }: Message): unknown {
+function roleOf({ info, parts }: StoredMessage): unknown {
   return info.role ?? (parts.some(({ type }) => type === "step-start" || type === "tool") ? "assistant" : "user");
 }
 
-function readMessage(thread: OpenCodeThread, message: Message): void {
+function readMessage(thread: OpenCodeThread, message: StoredMessage): void {
   thread.begin(message.info);
   const role = roleOf(message);
   if (role === "user") readUser(thread, message);
@@ -27,11 +27,11 @@ function readMessage(thread: OpenCodeThread, message: Message): void {
     thread.unknown("message", `message/${asString(role) ?? "unknown"}`, { info: message.info, parts: message.parts });
 }
 
-const ruleText = ({ action, permission, pattern }: Rule): string =>
+const ruleText = ({ action, permission, pattern }: PermissionRule): string =>
   [action, permission, pattern].flatMap((word) => asString(word) || []).join(" ");
 
 /** Completes the delegation to a sub-agent, or makes one if no call in its parent names it. */
-function readChild({ reading, delegations }: Shared, child: string, info: JsonObject, mainId: string): void {
+function readChild({ reading, delegations }: SharedState, child: string, info: JsonObject, mainId: string): void {
   const thread = info.parentID === mainId ? undefined : asString(info.parentID);
   const delegation =
     delegations.get(child) ??
@@ -40,13 +40,13 @@ function readChild({ reading, delegations }: Shared, child: string, info: JsonOb
   delegation.permissions = rulesInList(info.permission).map(ruleText).join(", ") || undefined;
 }
 
-export function read(app: App, source: Source, reading: ReadingBuilder): Summary {
+export function read(app: AppProfile, source: Source, reading: ReadingBuilder): Summary {
   const { sessionId, revert, items, generation } = recordsOf(source, reading.damaged);
   const files = new Map(source.files.map((file) => [file.path, file]));
-  const shared: Shared = { agent: app.name, reading, files, delegations: new Map(), revertedPart: revert.partID };
+  const shared: SharedState = { agent: app.name, reading, files, delegations: new Map(), revertedPart: revert.partID };
   const main = new OpenCodeThread(shared, undefined);
   const threads = new Map([[sessionId, main]]);
-  const opening = new Opening();
+  const summarizer = new Summarizer();
   let session: JsonObject = {};
   let agent: string | undefined;
   let forked: Event | undefined;
@@ -54,7 +54,7 @@ export function read(app: App, source: Source, reading: ReadingBuilder): Summary
     if (item.kind === "message") {
       const thread = threads.get(item.session) ?? new OpenCodeThread(shared, item.session);
       threads.set(item.session, thread);
-      if (thread === main) opening.add(item);
+      if (thread === main) summarizer.add(item);
       // OpenCode 2 names the agent on replies only.
       const namesAgent = item.info.role === "user" || (generation === 2 && item.info.summary !== true);
       if (thread === main && namesAgent) agent = asString(item.info.agent) ?? agent;
@@ -81,5 +81,5 @@ export function read(app: App, source: Source, reading: ReadingBuilder): Summary
   const leaf = main.before(revert.partID ?? revert.messageID);
   if (leaf !== undefined) reading.add(`revert/${leaf}`, undefined, { type: "update", leaf });
   reading.mode = recordedMode(app, asString(session.currentAgent) ?? agent, session);
-  return opening.summary(sessionId, session);
+  return summarizer.summary(sessionId, session);
 }

@@ -8,16 +8,16 @@ import type { Damage } from "../../../log/reading.ts";
 import { memoryFile, type Source, type SourceFile } from "../../../log/source.ts";
 import { notASession } from "../common/reader-parts.ts";
 import { dumpHeader } from "./dump.ts";
-import type { Item, Message } from "./items.ts";
+import type { SessionItem, StoredMessage } from "./items.ts";
 import { exportItemsV2, isVersion2Export, withVersion2Rows } from "./v2/records.ts";
 
-export interface Records {
+export interface SessionRecords {
   layout: "database" | "files" | "export";
   generation: 1 | 2;
   sessionId: string;
   /** Where `/undo` has cut the main session. */
   revert: JsonObject;
-  items: Iterable<Item>;
+  items: Iterable<SessionItem>;
 }
 
 type Report = (damage: Damage) => void;
@@ -38,8 +38,8 @@ export const sessionInfo = (row: JsonObject): JsonObject => ({
   time: { created: row.time_created },
 });
 
-function* databaseItems(file: SourceFile, damaged: Report): Generator<Item> {
-  let open: (Item & Message) | undefined;
+function* databaseItems(file: SourceFile, damaged: Report): Generator<SessionItem> {
+  let open: (SessionItem & StoredMessage) | undefined;
   for (const { value, index, line } of jsonRecords(file, damaged)) {
     if (index === 0) continue;
     const row = asObject(value.row);
@@ -67,7 +67,7 @@ function* databaseItems(file: SourceFile, damaged: Report): Generator<Item> {
   if (open) yield open;
 }
 
-export function* exportItems(document: JsonObject, session: string): Generator<Item> {
+export function* exportItems(document: JsonObject, session: string): Generator<SessionItem> {
   for (const message of asArray(document.messages)) {
     const { info, parts } = asObject(message);
     if (!isObject(info)) yield { kind: "other", table: "message", value: { message } };
@@ -80,7 +80,7 @@ export function* exportItems(document: JsonObject, session: string): Generator<I
 export const inOrder = (infos: JsonObject[]): JsonObject[] =>
   infos.toSorted((a, b) => (createdAt(a) ?? 0) - (createdAt(b) ?? 0));
 
-function* fileItems({ files }: Source, main: JsonObject, damaged: Report): Generator<Item> {
+function* fileItems({ files }: Source, main: JsonObject, damaged: Report): Generator<SessionItem> {
   const folders = new Map<string, SourceFile[]>();
   for (const file of files.slice(1)) {
     const [, kind, owner] = /^storage\/(session|message|part)\/([^/]+)\/[^/]+$/.exec(file.path) ?? [];
@@ -120,7 +120,7 @@ export function documentOf(file: SourceFile): JsonObject {
   }
 }
 
-export function recordsOf(source: Source, damaged: Report): Records {
+export function recordsOf(source: Source, damaged: Report): SessionRecords {
   const [file] = source.files;
   const header = dumpHeader(file);
   if (header) {

@@ -13,7 +13,7 @@ import { dumpedRows, SCHEMA_FILE, type TableRow } from "./dump.ts";
 import { currentTables, generationOf } from "./generation.ts";
 import { refuseLaterDatabase } from "./layout.ts";
 import { projectOf } from "./project.ts";
-import { documentOf, type Records, recordsOf } from "./records.ts";
+import { documentOf, recordsOf, type SessionRecords } from "./records.ts";
 import { insertRows, isShared, rowsOf } from "./rows.ts";
 import { finishedUpgrade, OWN_TABLES, sessionRow } from "./tables.ts";
 import { preparedDatabase, rowsOfExport, sequenceRows } from "./v2/store.ts";
@@ -62,7 +62,7 @@ function checkColumns(database: Database, rows: TableRow[], title: string): void
 
 /** The rows of the sessions, sub-agents included, that the database lacks. */
 function missingRows(database: Database, rows: TableRow[], title: string): TableRow[] {
-  // The later table tells for a session that is in both.
+  // For a session that is in both generations' tables, OpenCode 2's decides.
   const mainTables = new Map(rows.filter(isSession).map(({ table, row }) => [String(row.id), table]));
   const missing = new Set<unknown>();
   const leftBehind = new Set<unknown>();
@@ -86,7 +86,11 @@ const otherGeneration = (title: string, saved: number, present: number): Carryon
     remedy: "Move it instead: carryon continue SESSION --in opencode",
   });
 
-function rowsIn(source: Source, { layout, generation, items }: Records, machine: Installation): Iterable<TableRow> {
+function rowsIn(
+  source: Source,
+  { layout, generation, items }: SessionRecords,
+  machine: Installation,
+): Iterable<TableRow> {
   if (layout === "database") return dumpedRows(source.files[0]);
   if (generation === 2) return rowsOfExport(documentOf(source.files[0]), machine);
   return rowsOf(items, (folder) => projectOf(folder, machine));

@@ -3,8 +3,8 @@ import type { Database, Row, SqlValue } from "../../../io/sqlite.ts";
 import { asNumber, asObject, asString, type JsonObject } from "../../../log/json.ts";
 import { inserter } from "../common/database.ts";
 import type { TableRow } from "./dump.ts";
-import type { Project } from "./project.ts";
-import type { Item } from "./items.ts";
+import type { OpenCodeProject } from "./project.ts";
+import type { SessionItem } from "./items.ts";
 import { createdAt } from "./records.ts";
 
 const jsonOrNull = (value: unknown): SqlValue => (value === undefined ? null : JSON.stringify(value));
@@ -12,12 +12,12 @@ const jsonOrNull = (value: unknown): SqlValue => (value === undefined ? null : J
 /** OpenCode's columns hold a Windows folder with `/`, and its lists compare them as strings. */
 const storedFolder = (folder: string): string => (isWindowsPath(folder) ? folder.replaceAll("\\", "/") : folder);
 
-export const projectRow = ({ id, worktree, vcs }: Project, time: number): TableRow => ({
+export const projectRow = ({ id, worktree, vcs }: OpenCodeProject, time: number): TableRow => ({
   table: "project",
   row: { id, worktree: storedFolder(worktree), vcs, sandboxes: "[]", time_created: time, time_updated: time },
 });
 
-export function rowOfSession(id: string, info: JsonObject, project: Project): Row {
+export function rowOfSession(id: string, info: JsonObject, project: OpenCodeProject): Row {
   const created = createdAt(info) ?? 0;
   return {
     id,
@@ -36,7 +36,10 @@ export function rowOfSession(id: string, info: JsonObject, project: Project): Ro
 }
 
 /** The rows that `opencode import` would make of an export document, or of the older files. */
-export function* rowsOf(items: Iterable<Item>, projectAt: (folder: string) => Project): Generator<TableRow> {
+export function* rowsOf(
+  items: Iterable<SessionItem>,
+  projectAt: (folder: string) => OpenCodeProject,
+): Generator<TableRow> {
   for (const item of items) {
     if (item.kind !== "session" && item.kind !== "message") continue;
     const time = createdAt(item.info) ?? 0;

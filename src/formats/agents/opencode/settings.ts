@@ -18,7 +18,7 @@ import { querying } from "../common/database.ts";
 import { SAFE_RULES } from "../common/rules.ts";
 import { asWindow, foldersUpFrom, isRepository, jsonAt, valueAt } from "../common/settings.ts";
 import {
-  type App,
+  type AppProfile,
   configFolder,
   databases,
   FOREIGN_PROVIDER,
@@ -31,7 +31,7 @@ import {
 import { generationOf } from "./generation.ts";
 
 /** The value at a path of keys, from the last of the user's settings that has one. */
-type Settings = (...keys: string[]) => unknown;
+type SettingLookup = (...keys: string[]) => unknown;
 
 export const settingsFilesIn = ({ app }: Installation, folder: string): string[] =>
   app.settingsNames.flatMap((name) => [join(folder, `${name}.json`), join(folder, `${name}.jsonc`)]);
@@ -59,7 +59,7 @@ export const settingsLayers = (machine: Installation, cwd: string): unknown[] =>
     .map((text) => text.replace(/\{env:([^{}]+)\}/g, (_all, name: string) => asText(machine.env[name])))
     .map((text) => tryParse(text) ?? parseJsonc(text));
 
-function settingsOf(machine: Installation, cwd: string): Settings {
+function settingsOf(machine: Installation, cwd: string): SettingLookup {
   const layers = settingsLayers(machine, cwd);
   return (...keys) => layers.map((layer) => valueAt(layer, ...keys)).findLast((value) => value != null);
 }
@@ -89,7 +89,7 @@ function lastReplies(machine: Installation, generation: number): JsonObject[] {
 }
 
 /** The models that the user may mean, likeliest first. The first three steps are OpenCode's own. */
-function* candidates(machine: Installation, settings: Settings, generation: number): Generator<JsonObject> {
+function* candidates(machine: Installation, settings: SettingLookup, generation: number): Generator<JsonObject> {
   const agent = asString(settings("default_agent")) ?? machine.app.mainAgent;
   yield splitModel(settings("agents", agent, "model") ?? settings("agent", agent, "model"));
   yield splitModel(settings("model"));
@@ -118,7 +118,7 @@ export function modelSettings(machine: Installation, cwd: string, chosen?: strin
 }
 
 /** Under another model OpenCode drops the seal and sends the reasoning as plain text, so the model must match too. */
-export const rules = (app: App, { provider, model }: ModelSettings): TargetRules => ({
+export const rules = (app: AppProfile, { provider, model }: ModelSettings): TargetRules => ({
   ...SAFE_RULES,
   opens: (issuer) =>
     issuer.agent === app.name && (provider === undefined || (issuer.provider === provider && issuer.model === model)),

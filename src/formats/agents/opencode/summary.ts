@@ -2,12 +2,12 @@ import { sha256 } from "../../../log/ids.ts";
 import { asString, type JsonObject } from "../../../log/json.ts";
 import type { Summary } from "../../../log/reading.ts";
 import { ARRIVAL_MARK, isoTime, oneLine } from "../../../log/text.ts";
-import type { Message } from "./items.ts";
+import type { StoredMessage } from "./items.ts";
 import { createdAt } from "./records.ts";
 
 const PLACEHOLDER_TITLE = /^(New|Child) session - \d{4}-\d\d-\d\dT/;
 
-function typedText({ info, parts }: Message): string | undefined {
+function typedText({ info, parts }: StoredMessage): string | undefined {
   if (info.role !== "user") return undefined;
   return parts
     .filter((part) => part.type === "text" && !part.synthetic && !part.ignored)
@@ -15,8 +15,8 @@ function typedText({ info, parts }: Message): string | undefined {
     .find((text) => text.trim() !== "" && !text.startsWith(`${ARRIVAL_MARK} `));
 }
 
-/** Learns from a session's first messages what its own record does not say. */
-export class Opening {
+/** Takes the first prompt and the family key from a session's first messages. Its own record has neither. */
+export class Summarizer {
   #prompt: string | undefined;
   #familyKey: string | undefined;
 
@@ -24,7 +24,7 @@ export class Opening {
     return this.#prompt !== undefined;
   }
 
-  add(message: Message): void {
+  add(message: StoredMessage): void {
     const text = this.complete ? undefined : typedText(message);
     if (text === undefined) return;
     this.#prompt = oneLine(text);

@@ -6,7 +6,7 @@ import { keptIds, Thread } from "../common/thread.ts";
 import { createdAt } from "./records.ts";
 
 /** What the threads of one source share. */
-export interface Shared {
+export interface SharedState {
   /** The name of the app that wrote it. */
   agent: string;
   reading: ReadingBuilder;
@@ -23,7 +23,7 @@ export const messageKey = (info: JsonObject, thread = ""): string =>
 
 /** One OpenCode session, the main one or a sub-agent's, while it is being read. */
 export class OpenCodeThread extends Thread {
-  readonly shared: Shared;
+  readonly shared: SharedState;
   /** The message from which the compaction under way keeps the history. */
   tailStart: unknown;
   /** The latest system prompt that a client added. */
@@ -32,7 +32,7 @@ export class OpenCodeThread extends Thread {
   #messageKey = "";
   #messageTime: number | undefined;
 
-  constructor(shared: Shared, id: string | undefined) {
+  constructor(shared: SharedState, id: string | undefined) {
     super(shared.reading, id);
     this.shared = shared;
   }

@@ -1,12 +1,12 @@
 import { asObjects, asString } from "../../../log/json.ts";
-import { defineTools, patchActions, type Tool, type Tools } from "../common/tools.ts";
+import { defineTools, patchActions, type Tools, type ToolSpec } from "../common/tools.ts";
 
-const fileTools = (path: string[]): Record<string, Tool> => ({
+const fileTools = (path: string[]): Record<string, ToolSpec> => ({
   read: { kind: "read", path, offset: "offset", limit: "limit", portable: true },
   write: { kind: "write", path, content: "content", portable: true },
   edit: { kind: "edit", path, before: "oldString", after: "newString", everywhere: "replaceAll", portable: true },
 });
-const shell: Tool = { kind: "shell", command: "command", cwd: "workdir", portable: true };
+const shell: ToolSpec = { kind: "shell", command: "command", cwd: "workdir", portable: true };
 
 /** What a foreign call becomes in OpenCode 2. */
 export const toolsV2: Tools = defineTools({ shell, ...fileTools(["path"]) });

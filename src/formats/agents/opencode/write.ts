@@ -13,15 +13,15 @@ import type { Pointer, ToolCallPart } from "../../../log/types.ts";
 import type { CopiedEvent, WriteJob, WrittenSession } from "../common/agent.ts";
 import { testedVersion } from "../common/tested-versions.ts";
 import { eventStarts, partLengths } from "../common/written-parts.ts";
-import { type App, FOREIGN_PROVIDER } from "./app.ts";
+import { type AppProfile, FOREIGN_PROVIDER } from "./app.ts";
 import { recordIds } from "./ids.ts";
 import { UNKNOWN_MODEL } from "./read-assistant.ts";
-import type { Message } from "./items.ts";
+import type { StoredMessage } from "./items.ts";
 import { addSeal } from "./seals.ts";
 import { messageKey } from "./thread.ts";
 import { version2Document } from "./v2/write.ts";
 
-type AppJob = WriteJob & { app: App };
+type AppJob = WriteJob & { app: AppProfile };
 
 const agentOf = ({ mode, app }: AppJob): string => (mode === "plan" ? "plan" : app.mainAgent);
 /**
@@ -41,7 +41,7 @@ const fileOf = ({ conversation }: WriteJob, part: InlineFile): JsonObject => ({
   url: dataUrlOf(conversation, part),
 });
 
-function userMessage(job: AppJob, turn: UserTurn, created: number): Message {
+function userMessage(job: AppJob, turn: UserTurn, created: number): StoredMessage {
   const { provider: providerID, model: modelID } = job.modelSettings;
   const model = providerID && modelID ? { providerID, modelID } : STAND_IN_MODEL;
   const mark = turn.typed ? {} : { synthetic: true, metadata: { carryon: true } };
@@ -81,7 +81,7 @@ function stateOf(job: WriteJob, call: ToolCallPart, result: ToolOutcome, start: 
   return { status: "completed", output, title: "", attachments: files.length > 0 ? files : undefined, ...common };
 }
 
-function assistantMessage(job: AppJob, turn: AssistantTurn, created: number, parentID: unknown): Message {
+function assistantMessage(job: AppJob, turn: AssistantTurn, created: number, parentID: unknown): StoredMessage {
   const time = { start: created, end: created };
   const results = new Map(turn.results.map((result) => [result.callId, result]));
   // OpenCode sends a seal only while the message names the model in use, so only its issuer ever gets it.
@@ -108,7 +108,7 @@ function assistantMessage(job: AppJob, turn: AssistantTurn, created: number, par
   return { info: { ...info, ...author, ...place, ...NO_USAGE }, parts };
 }
 
-function copiesOf(turn: Turn, { info, parts }: Message): CopiedEvent[] {
+function copiesOf(turn: Turn, { info, parts }: StoredMessage): CopiedEvent[] {
   const key = messageKey(info);
   if (turn.role === "user") return eventStarts(turn).map((index) => [`${key}/${index}`, turn.origin]);
   const origins = new Map<unknown, Pointer | undefined>(turn.results.map(({ callId, origin }) => [callId, origin]));

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import {
+  type CarryonCommand,
   type Hooks,
-  type Launcher,
   mcpSetting,
   parseCall,
   PLUGIN_MOMENTS,
@@ -55,15 +55,15 @@ export default function (pi) {
 }
 `;
 
-const setUp = (launcher: Launcher, extension: string, serversFile: string): Setting[] => [
-  { kind: "file", path: extension, text: pluginSource("pi", launcher, EXTENSION) },
-  mcpSetting(launcher, serversFile, { exposure: "direct" }),
+const setUp = (carryon: CarryonCommand, extension: string, serversFile: string): Setting[] => [
+  { kind: "file", path: extension, text: pluginSource("pi", carryon, EXTENSION) },
+  mcpSetting(carryon, serversFile, { exposure: "direct" }),
 ];
 
 export const hooks: Hooks = {
-  settings: (launcher) => setUp(launcher, ".pi/extensions/carryon.js", ".pi/mcp.json"),
-  userSettings: (launcher, machine) =>
-    setUp(launcher, join(root(machine), "extensions", "carryon.js"), join(root(machine), "mcp.json")),
+  settings: (carryon) => setUp(carryon, ".pi/extensions/carryon.js", ".pi/mcp.json"),
+  userSettings: (carryon, machine) =>
+    setUp(carryon, join(root(machine), "extensions", "carryon.js"), join(root(machine), "mcp.json")),
   approval: "Trust the project when it asks. Until then it loads neither the extension nor the server.",
   parse: (input) => parseCall(input, PLUGIN_MOMENTS),
 };

@@ -22,9 +22,7 @@ export interface EventSink {
   add(body: EventBody): Event;
 }
 
-type Message = EventOf<"message">;
-
-const INCOMPLETE = new Map<unknown, Message["incomplete"]>([
+const INCOMPLETE = new Map<unknown, EventOf<"message">["incomplete"]>([
   ["aborted", "interrupted"],
   ["pending", "interrupted"],
   ["error", "error"],

@@ -2,10 +2,10 @@ import { join } from "node:path";
 import { asNumber, asObject, asString, type JsonObject } from "../../../log/json.ts";
 import { newestIn, recordsGained } from "../common/file-ends.ts";
 import {
+  type CarryonCommand,
   commandHooks,
   type ContextUse,
   type Hooks,
-  type Launcher,
   mcpSetting,
   type Moment,
   parseCall,
@@ -32,14 +32,14 @@ function useIn({ type, subtype, usageMetadata, model, contextWindowSize }: JsonO
   return tokens ? { tokens, model: asString(model), window: asNumber(contextWindowSize) } : undefined;
 }
 
-const setUp = (launcher: Launcher, path: string): Setting[] => [
-  ...commandHooks(path, NAME, Object.keys(MOMENTS), launcher, shellField(launcher)),
-  mcpSetting(launcher, path),
+const setUp = (carryon: CarryonCommand, path: string): Setting[] => [
+  ...commandHooks(path, NAME, Object.keys(MOMENTS), carryon, shellField(carryon)),
+  mcpSetting(carryon, path),
 ];
 
 export const hooks: Hooks = {
-  settings: (launcher) => setUp(launcher, ".qwen/settings.json"),
-  userSettings: (launcher, machine) => setUp(launcher, join(configFolder(machine), "settings.json")),
+  settings: (carryon) => setUp(carryon, ".qwen/settings.json"),
+  userSettings: (carryon, machine) => setUp(carryon, join(configFolder(machine), "settings.json")),
   parse: (input) => parseCall(input, MOMENTS),
   contextUse({ transcript, cwd }, machine) {
     const use = newestIn(transcript, useIn);

@@ -47,7 +47,7 @@ interface SubAgent {
   meta: JsonObject;
 }
 
-interface Session {
+interface SharedState {
   reading: ReadingBuilder;
   spilled: SpilledOutputs;
   /** Those not yet read, by the id of the call that started them. */
@@ -56,7 +56,7 @@ interface Session {
 
 /** Reads the records of one file: the session's own, or a sub-agent's. */
 class ThreadReader {
-  readonly #session: Session;
+  readonly #session: SharedState;
   readonly #thread: Thread;
   readonly #tree: RecordTree;
   readonly #depth: number;
@@ -65,7 +65,7 @@ class ThreadReader {
   #key = "";
   #time: unknown;
 
-  constructor(session: Session, id?: string, depth = 0) {
+  constructor(session: SharedState, id?: string, depth = 0) {
     this.#session = session;
     this.#thread = new Thread(session.reading, id);
     this.#tree = new RecordTree(this.#thread);
@@ -225,9 +225,9 @@ class ThreadReader {
   }
 }
 
-function subAgentsOf({ files: [, ...sides] }: Source, reading: ReadingBuilder): Session["subAgents"] {
+function subAgentsOf({ files: [, ...sides] }: Source, reading: ReadingBuilder): SharedState["subAgents"] {
   const files = new Map(sides.map((file) => [file.path, file]));
-  const subAgents: Session["subAgents"] = new Map();
+  const subAgents: SharedState["subAgents"] = new Map();
   for (const file of sides.filter(({ path }) => /\/agent-[^/]*\.jsonl$/.test(path))) {
     const metaFile = files.get(file.path.replace(/\.jsonl$/, ".meta.json"));
     let meta: JsonObject = {};

@@ -22,7 +22,7 @@ import { rootFor } from "./settings.ts";
 /** How much of a result the interface gets to show. The model's copy is whole. */
 const SHOWN_LENGTH = 2000;
 
-type Line = [fields: JsonObject, copied: { at: string; origin?: Pointer }];
+type WrittenRecord = [fields: JsonObject, copied: { at: string; origin?: Pointer }];
 
 const blockOf = (part: Content, job: WriteJob): JsonObject =>
   part.type === "text"
@@ -49,7 +49,7 @@ function resultFields({ callId, name, parts, isError, exitCode }: ToolOutcome, j
   };
 }
 
-function linesOf(turn: Turn, job: WriteJob): Line[] {
+function linesOf(turn: Turn, job: WriteJob): WrittenRecord[] {
   if (turn.role === "user") {
     const message = { role: "user", parts: turn.parts.map((part) => blockOf(part, job)) };
     // Not a `notification`: its rewind counts one as a turn in the history but not on the screen, and cuts too much.
@@ -58,14 +58,14 @@ function linesOf(turn: Turn, job: WriteJob): Line[] {
   // No usage: Qwen Code would take the source's token counts for the size of this context.
   const message = { role: "model", parts: signedContent(withGaps(turn)) };
   const reply = { type: "assistant", model: turn.model, message };
-  return [[reply, turn], ...turn.results.map((result): Line => [resultFields(result, job), result])];
+  return [[reply, turn], ...turn.results.map((result): WrittenRecord => [resultFields(result, job), result])];
 }
 
 export function write(job: WriteJob): WrittenSession {
   const { nativeId: sessionId, cwd, mode } = job;
   const lines = job.conversation.turns.flatMap((turn) => linesOf(turn, job));
   const systemPayload = { customTitle: job.title, titleSource: "manual" };
-  const title: Line = [
+  const title: WrittenRecord = [
     { type: "system", subtype: "custom_title", systemPayload, [OURS]: { mode } },
     { at: job.now.toISOString() },
   ];

@@ -34,7 +34,7 @@ function storedCall({ id, name, arguments: given }: JsonObject): ToolCallPart {
 }
 
 /** One prompt and all that answered it. */
-class Request {
+class RequestReader {
   readonly #thread: Thread;
   readonly #record: JsonObject;
   readonly #key: string;
@@ -200,7 +200,7 @@ export function read({ files: [file, workspace] }: Source, reading: ReadingBuild
   );
   const thread = new Thread(reading);
   const readAll = (records: JsonObject[]): void =>
-    records.forEach((record, index) => new Request(thread, record, index).read(summaries));
+    records.forEach((record, index) => new RequestReader(thread, record, index).read(summaries));
   readAll(live);
   const title = oneLine(asText(document.customTitle)) || firstPrompt(reading);
   const abandoned = [...removed, ...requests.filter(isUndone)];

@@ -1,5 +1,5 @@
 import type { Event, ToolCallPart } from "../../../log/types.ts";
-import type { CallOutcome, Row } from "./rows.ts";
+import type { CallOutcome, DisplayRow } from "./rows.ts";
 
 const MAX_BOOKKEEPING = 50;
 
@@ -28,8 +28,8 @@ export function withSideEvents(path: Event[], asides: Event[]): Event[] {
 }
 
 /** Puts each result with its call, and runs of the harness's own records together. */
-export function foldRows(events: Event[]): Row[] {
-  const rows: Row[] = [];
+export function foldRows(events: Event[]): DisplayRow[] {
+  const rows: DisplayRow[] = [];
   const calls = new Map<ToolCallPart["id"], CallOutcome>();
   let spoken: Event | undefined;
   for (const event of events) {
@@ -40,7 +40,7 @@ export function foldRows(events: Event[]): Row[] {
     else if (isBookkeeping(event) && quiet && quiet.length < MAX_BOOKKEEPING) quiet.push(event);
     else if (isBookkeeping(event)) rows.push({ event, quiet: [] });
     else {
-      const row: Row = isReply(event) && isReply(spoken) ? { event, continues: true } : { event };
+      const row: DisplayRow = isReply(event) && isReply(spoken) ? { event, continues: true } : { event };
       for (const [index, part] of event.type === "message" ? event.parts.entries() : []) {
         if (part.type === "tool-call") calls.set(part.id, ((row.outcomes ??= {})[index] = {}));
       }

@@ -4,7 +4,7 @@ import { partsOf } from "../../../log/parts.ts";
 import type { Event, Issuer, ToolCallPart } from "../../../log/types.ts";
 import { foldRows, withSideEvents } from "./fold-rows.ts";
 import { forkLabels } from "./fork-labels.ts";
-import { type FileChange, eventsIn, type Fork, eventSummary, type Row } from "./rows.ts";
+import { type DisplayRow, eventsIn, eventSummary, type FileChange, type Fork } from "./rows.ts";
 
 /** One path through a session. Without a `leaf`, the thread's live one. */
 export interface BranchView {
@@ -17,7 +17,7 @@ export interface BranchSection {
   thread?: string;
   /** It was rewound or left behind. */
   isAbandoned: boolean;
-  rows: Row[];
+  rows: DisplayRow[];
 }
 
 export type ChangeOf = (call: ToolCallPart) => FileChange | undefined;
@@ -71,15 +71,15 @@ export class SessionOutline {
   }
 
   /** Rows without their details, which cost more: pass those that are shown through `detailed`. */
-  rows(view: BranchView = {}): Row[] {
+  rows(view: BranchView = {}): DisplayRow[] {
     const asides = view.leaf === undefined ? this.#sideEvents.get(view.thread) : undefined;
     return foldRows(withSideEvents(this.#path(view), asides ?? []));
   }
 
-  detailed(row: Row): Row {
+  detailed(row: DisplayRow): DisplayRow {
     const { event } = row;
     const events = eventsIn(row);
-    const detailed: Row = { ...row, forks: events.map((inner) => this.#forksAt(inner)).find(Boolean) };
+    const detailed: DisplayRow = { ...row, forks: events.map((inner) => this.#forksAt(inner)).find(Boolean) };
     if (event.type === "compaction") {
       const replaced = this.#eventsOf(event.replaced).sort((a, b) => Number(isHarness(a)) - Number(isHarness(b)));
       detailed.replaced = replaced.slice(0, MAX_REPLACED).map((inner) => eventSummary(inner));

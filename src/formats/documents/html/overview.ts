@@ -4,7 +4,7 @@ import { isRequest, partsOf } from "../../../log/parts.ts";
 import { oneLine, textOf } from "../../../log/text.ts";
 import type { Event, EventOf } from "../../../log/types.ts";
 import type { SessionOutline } from "./outline.ts";
-import { eventsIn, type Row } from "./rows.ts";
+import { type DisplayRow, eventsIn } from "./rows.ts";
 
 /** A place on the main thread's live branch. `step` counts its rows. */
 interface RowPosition {
@@ -54,7 +54,7 @@ function estimate(event: Event): number {
   return tokensOf([{ parts: event.type === "tool-result" ? event.parts : partsOf(event) }]);
 }
 
-function estimatedPoints(rows: Row[]): ContextSizes["points"] {
+function estimatedPoints(rows: DisplayRow[]): ContextSizes["points"] {
   const sizes = new Map<string, number>();
   let tokens = 0;
   return rows.map((row, step) => {
@@ -80,7 +80,7 @@ function downsample(points: ContextSizes["points"]): ContextSizes["points"] {
   return points.filter((point) => kept.has(point));
 }
 
-function contextUse(rows: Row[]): ContextSizes {
+function contextUse(rows: DisplayRow[]): ContextSizes {
   const stated = rows.flatMap(({ event }, step) =>
     reported(event) > 0 ? { event: event.id, step, tokens: reported(event) } : [],
   );

@@ -31,7 +31,7 @@ export interface Fork extends EventSummary {
 }
 
 /** One step of a transcript. */
-export interface Row {
+export interface DisplayRow {
   event: Event;
   /** By the index of the call among the event's parts. */
   outcomes?: Record<number, CallOutcome>;
@@ -55,7 +55,7 @@ export interface Row {
 export const isPicture = ({ mediaType }: Pick<ArtifactPart, "mediaType">): boolean =>
   /^image\/(png|jpeg|gif|webp)$/.test(mediaType);
 
-export function eventsIn({ event, outcomes = {}, quiet = [] }: Row): Event[] {
+export function eventsIn({ event, outcomes = {}, quiet = [] }: DisplayRow): Event[] {
   const answers = Object.values(outcomes).flatMap(({ result, delegation }) => [delegation ?? [], result ?? []].flat());
   return [event, ...answers, ...quiet];
 }
@@ -106,7 +106,7 @@ export function eventSummary(event: Event, length = 140): EventSummary {
 const MAX_DEPTH = 64;
 
 /** A row for the wire: without sealed bytes and other formats' fields, and with no text longer than `limit`. */
-export function clip(row: Row, limit = Infinity): Row {
+export function clip(row: DisplayRow, limit = Infinity): DisplayRow {
   let clipped = false;
   const cut = (value: unknown, depth: number, isUsers: boolean): unknown => {
     if (typeof value === "string") {
@@ -125,6 +125,6 @@ export function clip(row: Row, limit = Infinity): Row {
       ]),
     );
   };
-  const copy = cut(row, 0, false) as Row;
+  const copy = cut(row, 0, false) as DisplayRow;
   return clipped ? { ...copy, clipped } : copy;
 }

@@ -4,7 +4,7 @@ import { textPart } from "../../../../log/text.ts";
 import { shellReport } from "../../common/reader-parts.ts";
 import { splitParts } from "../../common/written-parts.ts";
 import { SHELL_SPILL_NOTE } from "../app.ts";
-import type { Message } from "../items.ts";
+import type { StoredMessage } from "../items.ts";
 
 /** The base64 of each file that is kept in the table `blob`, by the URI that messages give it. */
 export type Blobs = ReadonlyMap<unknown, string>;
@@ -96,7 +96,7 @@ function errorOf(error: unknown): JsonObject | undefined {
   return { name: error.type === "aborted" ? "MessageAbortedError" : error.type, data: error };
 }
 
-function replyOf(message: JsonObject, blobs: Blobs): Message {
+function replyOf(message: JsonObject, blobs: Blobs): StoredMessage {
   const { id, time, finish, agent } = message;
   const { id: modelID, providerID } = asObject(message.model);
   const tokens = asObject(message.tokens);
@@ -112,7 +112,7 @@ function replyOf(message: JsonObject, blobs: Blobs): Message {
   };
 }
 
-function compactionOf({ id, time, status, summary, metadata }: JsonObject): Message[] {
+function compactionOf({ id, time, status, summary, metadata }: JsonObject): StoredMessage[] {
   const { keepID, recent } = asObject(metadata);
   // One that was copied from OpenCode 1 quotes the messages that it keeps, and names none.
   const texts = [summary, keepID === undefined && recent].flatMap((text) => asString(text) || []);
@@ -126,9 +126,9 @@ function compactionOf({ id, time, status, summary, metadata }: JsonObject): Mess
 }
 
 /** Empty for a message that says nothing, and undefined for one of an unknown type. */
-export function messagesOf(message: JsonObject, blobs: Blobs): Message[] | undefined {
+export function messagesOf(message: JsonObject, blobs: Blobs): StoredMessage[] | undefined {
   const { id, time } = message;
-  const prompt = (parts: JsonObject[]): Message[] => [{ info: { id, role: "user", time }, parts }];
+  const prompt = (parts: JsonObject[]): StoredMessage[] => [{ info: { id, role: "user", time }, parts }];
   switch (message.type) {
     case "user":
     case "synthetic":

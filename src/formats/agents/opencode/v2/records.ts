@@ -1,12 +1,12 @@
 // OpenCode 2's exports and rows, as the items that the reader takes.
 import { asArray, asObject, asObjects, asString, isObject, type JsonObject } from "../../../../log/json.ts";
-import type { Item, Message } from "../items.ts";
+import type { SessionItem, StoredMessage } from "../items.ts";
 import { type Blobs, messagesOf } from "./messages.ts";
 
 export const isVersion2Export = ({ info, messages }: JsonObject): boolean =>
   isObject(asObject(info).location) || asObjects(messages).some((item) => "type" in item && !("info" in item));
 
-export function itemsOf(message: JsonObject, session: string, blobs: Blobs = new Map()): Item[] {
+export function itemsOf(message: JsonObject, session: string, blobs: Blobs = new Map()): SessionItem[] {
   const messages = messagesOf(message, blobs);
   if (messages?.length === 0) return [{ kind: "bookkeeping", name: String(message.type) }];
   const row = { id: message.id, time_created: asObject(message.time).created };
@@ -18,7 +18,7 @@ export function itemsOf(message: JsonObject, session: string, blobs: Blobs = new
   );
 }
 
-export function* exportItemsV2(document: JsonObject, session: string): Generator<Item> {
+export function* exportItemsV2(document: JsonObject, session: string): Generator<SessionItem> {
   for (const message of asArray(document.messages)) yield* itemsOf(isObject(message) ? message : { message }, session);
   const { location, permissions: permission, ...info } = asObject(document.info);
   const directory = asObject(location).directory;
@@ -33,7 +33,7 @@ class Upgrade {
   #copied = 0;
   #isPast = false;
 
-  addOriginal({ info }: Message): void {
+  addOriginal({ info }: StoredMessage): void {
     this.#positions.set(info.id, this.#originals.push({ id: info.id, role: info.role }));
     this.#times.add(asObject(info.time).created);
   }
@@ -45,7 +45,7 @@ class Upgrade {
     return this.#positions.has(id) || ((type === "synthetic" || type === "system") && this.#times.has(time));
   }
 
-  /** Once: the first prompt that OpenCode 2 lacks, because it was undone there or OpenCode 1 added it later. */
+  /** The first prompt that OpenCode 2 lacks: it was undone there, or OpenCode 1 added it later. Given only once. */
   forkPoint(): unknown {
     if (this.#isPast) return undefined;
     this.#isPast = true;
@@ -57,11 +57,14 @@ class Upgrade {
  * Reads the rows of OpenCode 2's tables among a dump's items. An upgraded session is read from its old rows as far as
  * they go: they have what the copy lacks, such as cleared output, and their events keep the ids that they had.
  */
-export function* withVersion2Rows(items: Iterable<Item>, dataOf: (value: JsonObject) => JsonObject): Generator<Item> {
+export function* withVersion2Rows(
+  items: Iterable<SessionItem>,
+  dataOf: (value: JsonObject) => JsonObject,
+): Generator<SessionItem> {
   const blobs = new Map<unknown, string>();
   let upgrade = new Upgrade();
   let parts: JsonObject[] = [];
-  let held: (Item & { kind: "session" }) | undefined;
+  let held: (SessionItem & { kind: "session" }) | undefined;
   for (const item of items) {
     if (item.kind === "session") {
       // The two rows of an upgraded session come together. The upgrade clears its rules, which still tell its mode.

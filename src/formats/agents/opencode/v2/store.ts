@@ -7,12 +7,12 @@ import { runProgram } from "../../common/run-program.ts";
 import { currentDatabase, type Installation, mainDatabase } from "../app.ts";
 import type { TableRow } from "../dump.ts";
 import { currentTables } from "../generation.ts";
-import { type Project, projectOf } from "../project.ts";
+import { type OpenCodeProject, projectOf } from "../project.ts";
 import { createdAt } from "../records.ts";
 import { projectRow, rowOfSession } from "../rows.ts";
 
 /** Outside a repository, each folder is a project of its own. */
-function projectAt(folder: string, machine: Installation): Project {
+function projectAt(folder: string, machine: Installation): OpenCodeProject {
   const project = projectOf(folder, machine);
   if (project.vcs) return project;
   return { id: createHash("sha1").update(`directory:${folder}`).digest("hex"), worktree: folder, vcs: null, path: "" };

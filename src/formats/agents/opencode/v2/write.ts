@@ -1,6 +1,6 @@
 // Gives the messages that the writer makes the shape of `opencode session export`. The reverse of messages.ts.
 import { asObject, asObjects, asString, type JsonObject } from "../../../../log/json.ts";
-import type { Message } from "../items.ts";
+import type { StoredMessage } from "../items.ts";
 
 /** `filename` is what the terminal interface shows. */
 function attachmentOf({ mime, filename, url }: JsonObject): JsonObject {
@@ -8,7 +8,7 @@ function attachmentOf({ mime, filename, url }: JsonObject): JsonObject {
   return { data: uri.slice(uri.indexOf(",") + 1), mime, name: filename, source: { type: "inline" } };
 }
 
-function promptOf({ info: { id, time }, parts }: Message): JsonObject {
+function promptOf({ info: { id, time }, parts }: StoredMessage): JsonObject {
   const text = parts.flatMap((part) => asString(part.text) ?? []).join("\n");
   const files = parts.filter(({ type }) => type === "file").map(attachmentOf);
   const context = parts.some((part) => part.synthetic) || undefined;
@@ -50,7 +50,7 @@ function contentOf(part: JsonObject, created: unknown): JsonObject[] {
   return [{ type, id: part.callID, name: part.tool, native, time, state: stateOf(asObject(part.state)) }];
 }
 
-function replyOf({ info, parts }: Message): JsonObject {
+function replyOf({ info, parts }: StoredMessage): JsonObject {
   const { id, time, agent, finish, cost, tokens } = info;
   const content = parts.flatMap((part) => contentOf(part, asObject(time).created));
   const model = { id: info.modelID, providerID: info.providerID };
@@ -58,7 +58,7 @@ function replyOf({ info, parts }: Message): JsonObject {
 }
 
 /** It names no model, so that the user's own is used. */
-export const version2Document = (session: JsonObject, messages: Message[]): JsonObject => {
+export const version2Document = (session: JsonObject, messages: StoredMessage[]): JsonObject => {
   const { directory, ...info } = session;
   return {
     info: { ...info, location: { directory } },
