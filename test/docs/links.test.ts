@@ -22,11 +22,11 @@ function anchorsOf(page: string) {
 }
 
 function linksIn(page: string) {
-  return inlineTokensOf(page).flatMap((token, index, all) => {
+  return inlineTokensOf(page).flatMap((token) => {
     const target = token.attrGet("href") ?? token.attrGet("src");
     if (target === null || URL.canParse(target)) return [];
     const [file, anchor] = decodeURI(target).split("#");
-    return { target, path: file ? join(dirname(page), file) : page, anchor, text: all[index + 1]?.content };
+    return { target, path: file ? join(dirname(page), file) : page, anchor, title: token.attrGet("title") };
   });
 }
 
@@ -48,5 +48,7 @@ test("every page of docs/ can be reached from the README", () => {
 test("each test that the threat model cites is still in its file", () => {
   const cited = linksIn("docs/threat-model.md").filter(({ path }) => path.startsWith("test/"));
   expect(cited).not.toEqual([]);
-  expect(cited.filter(({ path, text }) => !readFileSync(join(ROOT, path), "utf8").includes(text))).toEqual([]);
+  expect(cited.filter(({ path, title }) => !title || !readFileSync(join(ROOT, path), "utf8").includes(title))).toEqual(
+    [],
+  );
 });
