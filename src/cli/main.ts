@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { CommanderError } from "commander";
 import { CarryonError, messageOf } from "../log/errors.ts";
 import { runProgram } from "./program.ts";
@@ -36,5 +37,9 @@ for (const output of [process.stdout, process.stderr]) {
     process.exit(1);
   });
 }
+
+// A list ends before optimised code would pay off, and making that code took a third of its processor time. The flag
+// is set once the command is loaded, because V8 refuses a code cache that was made under other flags.
+if (args[0] === "list") import("./commands/list.ts").then(() => setFlagsFromString("--no-opt"), () => {});
 
 runProgram(args).catch(fail);
