@@ -15,7 +15,15 @@ const DEFERRED_CHUNKS = {
   secretlint: /node_modules[\\/]@secretlint[\\/]/,
   "model-table": /table\.generated\.js$/,
 };
-const DEFERRED_BUILTINS = ["child_process", "fs/promises", "querystring", "timers/promises", "v8", "worker_threads", "zlib"];
+const DEFERRED_BUILTINS = [
+  "child_process",
+  "fs/promises",
+  "querystring",
+  "timers/promises",
+  "v8",
+  "worker_threads",
+  "zlib",
+];
 
 /** Each holds its files with all that they import, less what an earlier one holds. The rest is split by its users. */
 const SHARED_CHUNKS = {

@@ -40,6 +40,10 @@ for (const output of [process.stdout, process.stderr]) {
 
 // A list ends before optimised code would pay off, and making that code took a third of its processor time. The flag
 // is set once the command is loaded, because V8 refuses a code cache that was made under other flags.
-if (args[0] === "list") import("./commands/list.ts").then(() => setFlagsFromString("--no-opt"), () => {});
+if (args[0] === "list")
+  import("./commands/list.ts").then(
+    () => setFlagsFromString("--no-opt"),
+    () => {},
+  );
 
 runProgram(args).catch(fail);
