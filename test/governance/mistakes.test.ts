@@ -44,5 +44,6 @@ test("a login that is too old names what it can no longer do, and nothing is era
   clock.pass("2h");
   await expect(ana.grant({ session, action: "refund" })).rejects.toThrow("too long ago to give a grant");
   await expect(ana.erasePerson({ user: "ana" })).rejects.toThrow("too long ago to erase their data");
+  await expect(ana.eraseSession({ session })).rejects.toThrow("too long ago to erase a session");
   expect(await ana.getSession({ session })).toMatchObject({ id: session });
 });

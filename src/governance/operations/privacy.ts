@@ -219,6 +219,7 @@ export const privacyHandlers: Handlers<"exportPerson" | "correctPerson" | "erase
     const { record } = await readSession(call, session);
     const who = call.caller.authentication;
     if (who && !isOwner(who, record.user)) throw forbidden("Only its owner can erase a session.", "Ask its owner.");
+    requireFreshUser(call, "erase a session");
     await erase(call, session);
     return issueReceipt(call, { kind: "erasure", sessions: [session] });
   },
