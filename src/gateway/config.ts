@@ -60,7 +60,7 @@ const schema = z.strictObject({
 
 export type GatewayConfig = z.output<typeof schema>;
 export type RouteConfig = z.output<typeof route>;
-export type Destination = z.output<typeof destination>;
+export type RouteDestination = z.output<typeof destination>;
 
 const configError = (source: string, fault: string): CarryonError =>
   new CarryonError({

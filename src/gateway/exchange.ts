@@ -9,7 +9,7 @@ import { type ReplyRequest, noticeHeaders } from "./reply-request.ts";
 import type { UpstreamResponse } from "./forward/upstream-response.ts";
 import { type Delivery, deliver } from "./forward/deliver.ts";
 import { type OutgoingRequest, outgoingFor, type RouteContext, send } from "./forward/outgoing.ts";
-import type { Hop } from "./forward/routes.ts";
+import type { RouteHop } from "./forward/routes.ts";
 import { translationFor } from "./forward/translate.ts";
 import { type LoggedHistory, loggedHistoryOf } from "./record/history.ts";
 import { needsMoveEvent, Recording } from "./record/recording.ts";
@@ -18,7 +18,7 @@ import type { GatewayState, Sink } from "./types.ts";
 
 const NOTHING: ReadonlySet<Feature> = new Set();
 
-type Attempt = Pick<OutgoingRequest, "ledger" | "warnings"> & { hop: Hop; failure?: Failure } & (
+type Attempt = Pick<OutgoingRequest, "ledger" | "warnings"> & { hop: RouteHop; failure?: Failure } & (
     | { answer: UpstreamResponse }
     | { error: CarryonError }
   );
@@ -31,7 +31,7 @@ interface ExchangeState {
   recalled?: LoggedHistory;
 }
 
-function canOmit({ api, body }: ReplyRequest, hop: Hop, feature: Feature): boolean {
+function canOmit({ api, body }: ReplyRequest, hop: RouteHop, feature: Feature): boolean {
   // A stream can be made only of another API's reply.
   if (feature === "streaming") return hop.target.api !== api;
   // A client that asks its own provider for a summary should hear the refusal.
@@ -40,7 +40,7 @@ function canOmit({ api, body }: ReplyRequest, hop: Hop, feature: Feature): boole
 
 function routedFor(
   { shared, ask, recalled }: ExchangeState,
-  hop: Hop,
+  hop: RouteHop,
   omitted: ReadonlySet<Feature>,
 ): RouteContext | undefined {
   if (!recalled) return undefined;
@@ -49,7 +49,7 @@ function routedFor(
   return { recalled, omissions: { ...omissions, streaming: streaming && canOmit(ask, hop, "streaming") } };
 }
 
-async function attempt(exchange: ExchangeState, hop: Hop, omitted: ReadonlySet<Feature>): Promise<Attempt> {
+async function attempt(exchange: ExchangeState, hop: RouteHop, omitted: ReadonlySet<Feature>): Promise<Attempt> {
   const { shared, ask, signal } = exchange;
   const outgoing = await outgoingFor(ask, hop, routedFor(exchange, hop, omitted));
   const { ledger, warnings } = outgoing;
@@ -72,8 +72,8 @@ async function firstAnswer(exchange: ExchangeState): Promise<Attempt> {
   if (!route) return attempt(exchange, preferred, NOTHING);
   const now = (): number => shared.machine.now().getTime();
   const [first = preferred, ...others] = hops.length > 1 ? shared.cooldowns.inOrder(hops, now()) : hops;
-  const attempts = new Map<Hop, Attempt>();
-  const latest = await withFailover<Hop, Attempt>({
+  const attempts = new Map<RouteHop, Attempt>();
+  const latest = await withFailover<RouteHop, Attempt>({
     destinations: [first, ...others],
     preferred,
     triggers: route.on,

@@ -8,7 +8,7 @@ import { asString, type JsonObject, tryParse } from "../log/json.ts";
 import { endUserIn } from "./caller.ts";
 import type { RouteConfig } from "./config.ts";
 import { needsToken, httpError } from "./errors.ts";
-import { type Hop, hopTo, routeFor } from "./forward/routes.ts";
+import { type RouteHop, hopTo, routeFor } from "./forward/routes.ts";
 import type { ReceivedBody } from "./http/body.ts";
 import type { ExpandedRequest } from "./record/record-request.ts";
 import { loggedHistoryOf } from "./record/history.ts";
@@ -27,7 +27,7 @@ export interface ReplyRequest extends ExpandedRequest {
   wantsList: boolean;
   isCompaction: boolean;
   route?: RouteConfig;
-  hops: [Hop, ...Hop[]];
+  hops: [RouteHop, ...RouteHop[]];
   stored?: StoredContext;
   /** The features in use that make the provider keep something, and those whose results only it can read. */
   retention: string[];
@@ -59,7 +59,7 @@ function refuseIfStrict({ config }: GatewayState, { retention, sealedOnly }: Rep
   }
 }
 
-const mayUse = ({ caller }: ClientRequest, { provider }: Hop): boolean =>
+const mayUse = ({ caller }: ClientRequest, { provider }: RouteHop): boolean =>
   caller.hasToken || provider?.key === undefined;
 
 /** The user would otherwise learn of it only in an outage. */
@@ -95,7 +95,7 @@ export async function readReplyRequest(
 
   // A request that depends on its provider's stored data or features cannot be routed elsewhere.
   const isBound = !!stored?.remotes.length || !!body.background || !!body.prompt || !!body.cachedContent;
-  const canServe = (hop: Hop): boolean => (isBound ? !hop.provider : !isCompaction || hop.target.api === api);
+  const canServe = (hop: RouteHop): boolean => (isBound ? !hop.provider : !isCompaction || hop.target.api === api);
   if (!canServe(first)) {
     const message = `The route for this model leads to ${first.provider?.name}, which cannot serve this request.`;
     throw httpError(

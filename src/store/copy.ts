@@ -7,7 +7,7 @@ import { adoptGeneration } from "./postgres/generation.ts";
 import type { PostgresStore } from "./postgres/postgres-store.ts";
 import type { PgScope as Target } from "./postgres/scope.ts";
 import { exportSession, lastOutboxId, sessionDigest, sessionIds } from "./sqlite/export-rows.ts";
-import type { Scope as Origin } from "./sqlite/session-rows.ts";
+import type { SqliteScope as Origin } from "./sqlite/session-rows.ts";
 import { readSqliteStore, type SqliteStore } from "./sqlite/sqlite-store.ts";
 
 /** Counts of sessions, but for `tenants`. */

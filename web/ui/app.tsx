@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { Listing } from "../../src/server/ui/protocol.ts";
+import type { SessionListing } from "../../src/server/ui/protocol.ts";
 import { useResource } from "../shared/api.ts";
 import { Notice } from "../shared/controls.tsx";
 import { useKeys } from "../shared/keys.ts";
@@ -15,10 +15,10 @@ import { useSearch } from "./use-search.ts";
 import { KeysDialog, Welcome } from "./welcome.tsx";
 
 /** A slow answer is awaited, not abandoned at each change, or a busy agent would keep the list from ever coming. */
-function useListing(revision: string | undefined): ReturnType<typeof useResource<Listing>> {
+function useListing(revision: string | undefined): ReturnType<typeof useResource<SessionListing>> {
   const [asked, setAsked] = useState(revision);
   const listing = useResource(
-    async (signal) => (asked === undefined ? undefined : get<Listing>("/sessions", {}, signal)),
+    async (signal) => (asked === undefined ? undefined : get<SessionListing>("/sessions", {}, signal)),
     [asked],
   );
   useEffect(() => {

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { ListEntry, Listing } from "../../src/server/ui/protocol.ts";
+import type { ListEntry, SessionListing } from "../../src/server/ui/protocol.ts";
 import { agentTitle, fileName } from "../shared/format.ts";
 
 export interface Filter {
@@ -38,7 +38,11 @@ function folderOptions(listed: string[], chosen: string): [string, string][] {
   return folders.map((folder) => [folder, uses.get(fileName(folder)) === 1 ? fileName(folder) : folder]);
 }
 
-export function Filters(props: { listing?: Listing; filter: Filter; onChange: (filter: Filter) => void }): VNode {
+export function Filters(props: {
+  listing?: SessionListing;
+  filter: Filter;
+  onChange: (filter: Filter) => void;
+}): VNode {
   const { listing, filter, onChange } = props;
   const agents = [...new Set([filter.agent, ...(listing?.sessions ?? []).map(({ agent }) => agent)])]
     .filter(Boolean)

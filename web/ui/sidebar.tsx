@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { counted, grouped } from "../../src/log/text.ts";
-import type { IndexState, ListEntry, Listing } from "../../src/server/ui/protocol.ts";
+import type { IndexState, ListEntry, SessionListing } from "../../src/server/ui/protocol.ts";
 import { useResource } from "../shared/api.ts";
 import { IconButton, Loading, Notice, Problem, InlineCode } from "../shared/controls.tsx";
 import { Icon, Logo } from "../shared/icon.tsx";
@@ -17,7 +17,7 @@ import { NoSessions } from "./welcome.tsx";
 const MAX_PROBLEMS = 3;
 
 interface Props {
-  listing: ReturnType<typeof useResource<Listing>>;
+  listing: ReturnType<typeof useResource<SessionListing>>;
   byId: Map<string, ListEntry>;
   filter: Filter;
   setFilter: (filter: Filter) => void;

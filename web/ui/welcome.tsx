@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
 import { counted } from "../../src/log/text.ts";
-import type { Listing } from "../../src/server/ui/protocol.ts";
+import type { SessionListing } from "../../src/server/ui/protocol.ts";
 import { AgentName, Command, Dialog, Empty } from "../shared/controls.tsx";
 import { targetTitles } from "../shared/format.ts";
 import { Logo } from "../shared/icon.tsx";
@@ -50,7 +50,7 @@ export const NoSessions = (): VNode => (
   </Empty>
 );
 
-export function Welcome({ listing }: { listing: Listing | undefined }): VNode {
+export function Welcome({ listing }: { listing: SessionListing | undefined }): VNode {
   useEffect(() => {
     document.title = "Carryon";
   }, []);

@@ -13,7 +13,7 @@ import type { ExchangeResult, Recording } from "../record/recording.ts";
 import type { ReplyStorer } from "../stored/reply-storer.ts";
 import type { GatewayState, Sink } from "../types.ts";
 import type { UpstreamResponse, ResponsePiece } from "./upstream-response.ts";
-import type { Hop } from "./routes.ts";
+import type { RouteHop } from "./routes.ts";
 import { ONE_REQUEST } from "./cooldowns.ts";
 import type { Translation } from "./translate.ts";
 import { headersForClient, limitHeaders } from "./upstreams.ts";
@@ -30,7 +30,7 @@ export interface Delivery {
   /** The API that the client speaks. */
   api: ApiName;
   recording: Recording;
-  hop: Hop;
+  hop: RouteHop;
   answer: UpstreamResponse;
   /** Set if the answer is already known to have failed. */
   failure?: Failure;

@@ -15,7 +15,7 @@ import type { ReplyRequest } from "../reply-request.ts";
 import type { LoggedHistory } from "../record/history.ts";
 import type { GatewayState } from "../types.ts";
 import { UpstreamResponse } from "./upstream-response.ts";
-import type { Hop } from "./routes.ts";
+import type { RouteHop } from "./routes.ts";
 import { headersForUpstream, urlAt } from "./upstreams.ts";
 
 const CLOSING_BRACE = 125;
@@ -58,7 +58,7 @@ function withChanges(
 
 function render(
   ask: ReplyRequest,
-  hop: Hop,
+  hop: RouteHop,
   { recalled, omissions }: RouteContext,
   secrets: Secret[] = [],
 ): Promise<RenderedRequest> {
@@ -73,7 +73,11 @@ function render(
   return renderReplacing(secrets, options, (chosen) => renderWithout(omissions, recalled.history, chosen));
 }
 
-function secretsIn({ body, request }: ReplyRequest, { target }: Hop, { recalled }: RouteContext): Promise<Secret[]> {
+function secretsIn(
+  { body, request }: ReplyRequest,
+  { target }: RouteHop,
+  { recalled }: RouteContext,
+): Promise<Secret[]> {
   const { input: _input, messages: _messages, contents: _contents, ...fields } = body;
   return new SecretScan().newTo(target, recalled.history, request.artifacts, textsIn(fields));
 }
@@ -81,7 +85,7 @@ function secretsIn({ body, request }: ReplyRequest, { target }: Hop, { recalled 
 /** Whether the client's body can be sent as it is: same API, and no foreign or refused seals. */
 function takesClientsBody(
   ask: ReplyRequest,
-  { target, budget }: Hop,
+  { target, budget }: RouteHop,
   { recalled: { issuers }, omissions }: RouteContext,
 ): boolean {
   const endpoint = baseUrlOf(target);
@@ -89,7 +93,7 @@ function takesClientsBody(
   return target.api === ask.api && budget === undefined && isOwn && !omissions.sealsBefore;
 }
 
-export async function outgoingFor(ask: ReplyRequest, hop: Hop, routed?: RouteContext): Promise<OutgoingRequest> {
+export async function outgoingFor(ask: ReplyRequest, hop: RouteHop, routed?: RouteContext): Promise<OutgoingRequest> {
   const isStream = ask.wantsStream && !routed?.omissions.streaming;
   const secrets = routed && hop.replacesSecrets ? await secretsIn(ask, hop, routed) : [];
   // A hosted tool's settings may hold a key of any shape, which a rendered request leaves out.
@@ -122,7 +126,7 @@ export async function outgoingFor(ask: ReplyRequest, hop: Hop, routed?: RouteCon
 function addressOf(
   { config }: GatewayState,
   ask: ReplyRequest,
-  hop: Hop,
+  hop: RouteHop,
   outgoing: OutgoingRequest,
 ): Pick<HttpRequest, "url" | "headers"> {
   const { call } = ask;
@@ -149,7 +153,7 @@ function addressOf(
 
 /** Bedrock and Vertex take some fields in other places. A client's own upstream gets what the client wrote. */
 function forPlatform(
-  { target, provider }: Hop,
+  { target, provider }: RouteHop,
   headers: ResponseHeaders,
   { body, bytes }: OutgoingRequest,
 ): { headers: ResponseHeaders; bytes: Buffer } {
@@ -166,7 +170,7 @@ function bodyOf(bytes: Buffer): Buffer | Readable {
 export async function send(
   shared: GatewayState,
   ask: ReplyRequest,
-  hop: Hop,
+  hop: RouteHop,
   outgoing: OutgoingRequest,
   signal: AbortSignal,
 ): Promise<UpstreamResponse> {

@@ -1,12 +1,12 @@
 import { recipientOf } from "../../client/recipients.ts";
 import type { ApiName, Target } from "../../formats/providers/common/api.ts";
 import { accountOf } from "../../formats/providers/common/target.ts";
-import type { Destination, RouteConfig } from "../config.ts";
+import type { RouteDestination, RouteConfig } from "../config.ts";
 import type { ClientRequest, GatewayState } from "../types.ts";
 import { upstreamOf } from "./upstreams.ts";
 
 /** One destination of a request: the client's own upstream, or a provider on its route. */
-export interface Hop {
+export interface RouteHop {
   target: Target;
   /** Absent for the client's own upstream, which alone gets the client's key and headers. */
   provider?: { name: string; key?: string; variable?: string };
@@ -38,8 +38,8 @@ export function hopTo(
   call: ClientRequest,
   api: ApiName,
   asked: string,
-  destination: Destination = {},
-): Hop {
+  destination: RouteDestination = {},
+): RouteHop {
   const { config, machine } = shared;
   const { provider: name, model = asked, budget, secrets = config.secrets } = destination;
   const provider = name === undefined ? undefined : config.providers[name];

@@ -8,7 +8,7 @@ import { sha256 } from "../../log/ids.ts";
 import { asObject, asString } from "../../log/json.ts";
 import type { ToolCallPart } from "../../log/types.ts";
 import type { ReplyRequest } from "../reply-request.ts";
-import type { Hop } from "./routes.ts";
+import type { RouteHop } from "./routes.ts";
 
 /** Every API takes these back. */
 const PORTABLE_ID = /^[\w-]{1,40}$/;
@@ -57,7 +57,7 @@ function closer(tools: Map<string, ClientTool>, usedIds: Set<string>, nonce: str
   };
 }
 
-export function translationFor(ask: ReplyRequest, { target }: Hop, at: Date): Translation {
+export function translationFor(ask: ReplyRequest, { target }: RouteHop, at: Date): Translation {
   const nonce = randomBytes(16).toString("hex");
   const { input: _input, messages: _messages, contents: _contents, ...request } = ask.body;
   const usedIds = ask.request.events.flatMap((event) => (event.type === "tool-result" ? event.callId : []));

@@ -6,7 +6,7 @@ import { withoutKeys } from "../../formats/providers/common/keys.ts";
 import { CarryonError, messageOf } from "../../log/errors.ts";
 import type { LedgerLine } from "../../log/types.ts";
 import { httpError } from "../errors.ts";
-import type { Hop } from "../forward/routes.ts";
+import type { RouteHop } from "../forward/routes.ts";
 import { markUnjoined } from "../join/unjoined.ts";
 import type { Client, GatewayState } from "../types.ts";
 import { type ExpandedRequest, recordRequest } from "./record-request.ts";
@@ -17,7 +17,7 @@ export interface ExchangeResult {
   reply?: Reply;
   hasFailed: boolean;
   /** Where the reply came from, on a route. */
-  via?: { hop: Hop; ledger: LedgerLine[] };
+  via?: { hop: RouteHop; ledger: LedgerLine[] };
   /** Adds what must land together with the reply. */
   also?: (entry: CommitBuilder) => void;
 }

@@ -33,7 +33,7 @@ export interface ListEntry extends SessionInfo {
   ending?: string;
 }
 
-export interface Listing {
+export interface SessionListing {
   sessions: ListEntry[];
   /** One spelling of each folder that sessions ran in. */
   folders: string[];

@@ -8,7 +8,7 @@ import type { Workspace } from "../../sessions/workspace.ts";
 import { forgottenIn } from "../../store/archive.ts";
 import { distinctFolders, withTilde } from "./folders.ts";
 import { storedEnding } from "./last-rows.ts";
-import type { ListEntry, Listing } from "./protocol.ts";
+import type { ListEntry, SessionListing } from "./protocol.ts";
 
 /** A session, and what would make a loaded copy of it stale. */
 export interface ListedSession extends SessionRef {
@@ -112,7 +112,7 @@ export class SessionList {
     return entries.sort((a, b) => b.updatedAt.localeCompare(a.updatedAt));
   }
 
-  async listing(): Promise<Listing> {
+  async listing(): Promise<SessionListing> {
     const problems = [...(await this.scan()).problems];
     const entries = await this.entries((problem) => problems.push(problem));
     const alike = new Map<string, ListEntry[]>();

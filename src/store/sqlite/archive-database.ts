@@ -8,7 +8,7 @@ import { forgettingOn } from "./forgotten-rows.ts";
 import { selectBlock, selectLine } from "./referring-blocks.ts";
 import { columnUpdates, replaceChain, replaceSource } from "./scrub-rows.ts";
 import { searchIndexOn } from "./search-index.ts";
-import { emptySession, ensureSession, keyOf, type Scope, selectSession, updateListing } from "./session-rows.ts";
+import { emptySession, ensureSession, keyOf, type SqliteScope, selectSession, updateListing } from "./session-rows.ts";
 import { insertSource, selectBlocks, selectSource } from "./source-rows.ts";
 import { selectState, selectStates } from "./state-rows.ts";
 import { syncProgressOn } from "./sync-progress.ts";
@@ -19,7 +19,10 @@ const CHANGE_STAMP = `
     (SELECT info ->> 'head' FROM readings WHERE session = key ORDER BY number DESC LIMIT 1) AS reading
   FROM sessions s LEFT JOIN sources f ON f.session = key AND f.version = source_version WHERE tenant = ? AND id = ?`;
 
-export function archiveOn(scope: Scope, openInMemory: () => ArchiveStore & { scope: Scope }): ArchiveDatabase {
+export function archiveOn(
+  scope: SqliteScope,
+  openInMemory: () => ArchiveStore & { scope: SqliteScope },
+): ArchiveDatabase {
   const { db, tenant } = scope;
   const index = searchIndexOn(scope);
   const find = (id: string): number | null => keyOf(scope, id) ?? null;

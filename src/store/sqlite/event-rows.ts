@@ -10,17 +10,17 @@ import type { Commit, Committed, EventBlock, LineRange, ReadingInfo, ReadingSave
 import { insertArtifacts, releaseArtifacts } from "./artifact-rows.ts";
 import { withoutForgotten } from "./forgotten-rows.ts";
 import { resolvedBlocks } from "./referring-blocks.ts";
-import { ensureSession, keyOf, type Scope, updateListing } from "./session-rows.ts";
+import { ensureSession, keyOf, type SqliteScope, updateListing } from "./session-rows.ts";
 import { insertKeys, insertOutbox, writeState } from "./state-rows.ts";
 
-export function insertBlocks({ db }: Scope, key: number, chain: number, blocks: EventBlock[]): void {
+export function insertBlocks({ db }: SqliteScope, key: number, chain: number, blocks: EventBlock[]): void {
   for (const { firstSeq, count, data } of blocks) {
     const sql = "INSERT INTO event_blocks (session, chain, last_seq, count, data) VALUES (?, ?, ?, ?, ?)";
     db.run(sql, key, chain, firstSeq + count - 1, count, data);
   }
 }
 
-export function selectLines(scope: Scope, session: string, chain: number, range: LineRange = {}): string[] {
+export function selectLines(scope: SqliteScope, session: string, chain: number, range: LineRange = {}): string[] {
   const sql = `SELECT last_seq, count, data FROM event_blocks WHERE session = ? AND chain = ? AND last_seq > ?
                ORDER BY last_seq LIMIT ?`;
   const key = keyOf(scope, session) ?? null;
@@ -31,7 +31,7 @@ export function selectLines(scope: Scope, session: string, chain: number, range:
   return chain === JOURNAL ? select() : scope.db.snapshot(select);
 }
 
-function selectEventBlocks({ db }: Scope, key: number, chain: number): EventBlock[] {
+function selectEventBlocks({ db }: SqliteScope, key: number, chain: number): EventBlock[] {
   const sql = "SELECT * FROM event_blocks WHERE session = ? AND chain = ? ORDER BY last_seq";
   return db.all(sql, key, chain).map(eventBlockOf);
 }
@@ -39,7 +39,7 @@ function selectEventBlocks({ db }: Scope, key: number, chain: number): EventBloc
 const mayName = (line: string): boolean => line.includes('"type":"update"') && line.includes('"name":');
 
 /** Keeps the session's name beside it, so that a list reads no journal. `added` spares the look if it names nothing. */
-export function updateName(scope: Scope, key: number, added?: string[]): void {
+export function updateName(scope: SqliteScope, key: number, added?: string[]): void {
   if (added && !added.some(mayName)) return;
   const events = linesAfter(selectEventBlocks(scope, key, JOURNAL), {})
     .filter(mayName)
@@ -47,7 +47,7 @@ export function updateName(scope: Scope, key: number, added?: string[]): void {
   scope.db.run("UPDATE sessions SET name = ? WHERE key = ?", displayable(nameIn(events)), key);
 }
 
-function eraseEvents(scope: Scope, key: number, commit: Commit): void {
+function eraseEvents(scope: SqliteScope, key: number, commit: Commit): void {
   const { blocks, released } = planErasure(commit, selectEventBlocks(scope, key, JOURNAL));
   for (const { firstSeq, count, data } of blocks) {
     const sql = "UPDATE event_blocks SET data = ? WHERE session = ? AND chain = ? AND last_seq = ?";
@@ -59,7 +59,7 @@ function eraseEvents(scope: Scope, key: number, commit: Commit): void {
   releaseArtifacts(scope, key, released);
 }
 
-export function deleteSession(scope: Scope, id: string): boolean {
+export function deleteSession(scope: SqliteScope, id: string): boolean {
   const { db, tenant } = scope;
   const key = keyOf(scope, id);
   if (key === undefined) return false;
@@ -70,7 +70,7 @@ export function deleteSession(scope: Scope, id: string): boolean {
   return true;
 }
 
-export function applyCommit(scope: Scope, given: Commit): Committed {
+export function applyCommit(scope: SqliteScope, given: Commit): Committed {
   const { db } = scope;
   const commit = withoutForgotten(scope, given);
   const key = ensureSession(scope, commit.session, commit.create);
@@ -100,13 +100,13 @@ export function applyCommit(scope: Scope, given: Commit): Committed {
   return { version, head, duplicate: false };
 }
 
-export function selectReadings(scope: Scope, session: string): ReadingInfo[] {
+export function selectReadings(scope: SqliteScope, session: string): ReadingInfo[] {
   return scope.db
     .all("SELECT info FROM readings WHERE session = ? ORDER BY number", keyOf(scope, session) ?? null)
     .map(readingInfoOf);
 }
 
-export function insertReading(scope: Scope, { session, info, blocks }: ReadingSave): void {
+export function insertReading(scope: SqliteScope, { session, info, blocks }: ReadingSave): void {
   const key = ensureSession(scope, session);
   const stored = selectReadings(scope, session).find(({ number }) => number === info.number)?.count ?? 0;
   if (stored + blocks.reduce((sum, { count }) => sum + count, 0) !== info.count) throw writtenMeanwhile(session);

@@ -6,7 +6,7 @@ import { archiveDamaged } from "../errors.ts";
 import { withoutReferences } from "../event-blocks.ts";
 import { selectArtifact } from "./artifact-rows.ts";
 import { sourceBytesOf } from "./referring-blocks.ts";
-import { keyOf, type Scope } from "./session-rows.ts";
+import { keyOf, type SqliteScope } from "./session-rows.ts";
 
 // Each gives the columns that PostgreSQL has too, but for the tenant and the session.
 const SMALL_TABLES = {
@@ -33,11 +33,11 @@ export interface ExportedSession {
   artifacts: Artifacts;
 }
 
-export const sessionIds = ({ db, tenant }: Scope): string[] =>
+export const sessionIds = ({ db, tenant }: SqliteScope): string[] =>
   db.all("SELECT id FROM sessions WHERE tenant = ? ORDER BY key", tenant).map((row) => String(row.id));
 
 /** Changes whenever anything of the session does. Undefined if there is no such session. */
-export function sessionDigest(scope: Scope, id: string): string | undefined {
+export function sessionDigest(scope: SqliteScope, id: string): string | undefined {
   const key = keyOf(scope, id);
   if (key === undefined) return undefined;
   return sha256(
@@ -46,7 +46,7 @@ export function sessionDigest(scope: Scope, id: string): string | undefined {
 }
 
 /** All of a session as it was at one moment. */
-export function exportSession(scope: Scope, id: string): ExportedSession | undefined {
+export function exportSession(scope: SqliteScope, id: string): ExportedSession | undefined {
   const { db } = scope;
   return db.snapshot(() => {
     const key = keyOf(scope, id) ?? null;
@@ -67,5 +67,5 @@ export function exportSession(scope: Scope, id: string): ExportedSession | undef
   });
 }
 
-export const lastOutboxId = ({ db }: Scope): number =>
+export const lastOutboxId = ({ db }: SqliteScope): number =>
   Number(db.get("SELECT seq FROM sqlite_sequence WHERE name = 'outbox'")?.seq ?? 0);

@@ -6,11 +6,11 @@ import { Scrubber } from "../scrub/scrubber.ts";
 import type { Commit } from "../store.ts";
 import { dropDeletedWords } from "./search-index.ts";
 import { isFile } from "./connection.ts";
-import type { Scope } from "./session-rows.ts";
+import type { SqliteScope } from "./session-rows.ts";
 
 const sessionMac = (key: Buffer, id: string): string => macOf(key, `session\0${id}`);
 
-const selectTexts = ({ db, tenant }: Scope, isPending = false): ReturnType<Forgetting["texts"]> =>
+const selectTexts = ({ db, tenant }: SqliteScope, isPending = false): ReturnType<Forgetting["texts"]> =>
   db
     .all(
       `SELECT length, sieve, mac, coalesce(f.key, lower(hex(forgetting.key))) AS key, f.key IS NULL AS own
@@ -26,7 +26,7 @@ const selectTexts = ({ db, tenant }: Scope, isPending = false): ReturnType<Forge
       isOwn: row.own === 1,
     }));
 
-function selectForgotten(scope: Scope): Forgotten {
+function selectForgotten(scope: SqliteScope): Forgotten {
   const { db, tenant } = scope;
   const state = db.get("SELECT key, erasures FROM forgetting WHERE tenant = ?", tenant);
   if (!state) return NOTHING_FORGOTTEN;
@@ -40,7 +40,7 @@ function selectForgotten(scope: Scope): Forgotten {
 }
 
 /** Clients resend their whole history, so a forgotten string can come back in any commit. */
-export function withoutForgotten(scope: Scope, commit: Commit): Commit {
+export function withoutForgotten(scope: SqliteScope, commit: Commit): Commit {
   const { scrubber } = selectForgotten(scope);
   if (!scrubber) return commit;
   const { create, events, artifacts = new Map(), listing, state, outbox } = commit;
@@ -53,7 +53,10 @@ export function withoutForgotten(scope: Scope, commit: Commit): Commit {
   };
 }
 
-export function forgettingOn(scope: Scope, openInMemory: () => ArchiveStore & { scope: Scope }): Forgetting {
+export function forgettingOn(
+  scope: SqliteScope,
+  openInMemory: () => ArchiveStore & { scope: SqliteScope },
+): Forgetting {
   const { db, tenant } = scope;
   const isSweepDue = (): boolean => !!db.get("SELECT 1 FROM forgetting WHERE tenant = ? AND swept < erasures", tenant);
 

@@ -14,13 +14,13 @@ import {
 } from "../event-blocks.ts";
 import { WINDOW_BLOCKS } from "../source-references.ts";
 import type { EventBlock } from "../store.ts";
-import type { Scope } from "./session-rows.ts";
+import type { SqliteScope } from "./session-rows.ts";
 
-export const selectSourceBlock = ({ db }: Scope, key: number | null, hash: string): Uint8Array | undefined =>
+export const selectSourceBlock = ({ db }: SqliteScope, key: number | null, hash: string): Uint8Array | undefined =>
   db.get("SELECT data FROM source_blocks WHERE session = ? AND hash = ?", key, hash)?.data as Uint8Array | undefined;
 
 /** Unpacks a session's source blocks. Use it in the snapshot or transaction that read what refers to them. */
-export function sourceBytesOf(scope: Scope, key: number | null): (hash: string) => Uint8Array | undefined {
+export function sourceBytesOf(scope: SqliteScope, key: number | null): (hash: string) => Uint8Array | undefined {
   const unpacked = new LruMap<Uint8Array | undefined>(WINDOW_BLOCKS);
   return (hash) =>
     unpacked.obtain(hash, () => {
@@ -30,14 +30,19 @@ export function sourceBytesOf(scope: Scope, key: number | null): (hash: string) 
 }
 
 /** One at a time, since a block grows many times over. */
-export function* resolvedBlocks(scope: Scope, key: number | null, blocks: EventBlock[]): Generator<EventBlock> {
+export function* resolvedBlocks(scope: SqliteScope, key: number | null, blocks: EventBlock[]): Generator<EventBlock> {
   const sourceBytes = sourceBytesOf(scope, key);
   for (const block of blocks) yield { ...block, data: withoutReferences(block.data, sourceBytes) };
 }
 
 const BLOCK = "SELECT * FROM event_blocks WHERE session = ? AND chain = ? AND last_seq >= ? ORDER BY last_seq LIMIT 1";
 
-export function selectBlock(scope: Scope, key: number | null, chain: number, seq: number): EventBlock | undefined {
+export function selectBlock(
+  scope: SqliteScope,
+  key: number | null,
+  chain: number,
+  seq: number,
+): EventBlock | undefined {
   return scope.db.snapshot(() => {
     const [block] = resolvedBlocks(scope, key, scope.db.all(BLOCK, key, chain, seq).map(eventBlockOf));
     return block;
@@ -45,7 +50,7 @@ export function selectBlock(scope: Scope, key: number | null, chain: number, seq
 }
 
 export async function selectLine(
-  scope: Scope,
+  scope: SqliteScope,
   key: number | null,
   chain: number,
   seq: number,
@@ -74,7 +79,7 @@ interface Successor {
  * Call it before a source block is deleted. What refers to it then refers to its successor, if that starts with the
  * same bytes, and else gets its text back.
  */
-export function releaseSourceBlock(scope: Scope, key: number, hash: string, successor?: Successor): void {
+export function releaseSourceBlock(scope: SqliteScope, key: number, hash: string, successor?: Successor): void {
   const { db, tenant } = scope;
   const rows = [...db.all(REFERRING_EVENTS, key, hash), ...db.all(REFERRING_ARTIFACTS, key, tenant)].filter(
     ({ data }) => sourcesOf(data as Uint8Array).includes(hash),

@@ -8,10 +8,10 @@ import type { Scrubber } from "../scrub/scrubber.ts";
 import { BLOCK_BYTES, hashesOf } from "../source-blocks.ts";
 import type { PackedFile } from "../store.ts";
 import { insertBlocks, updateName } from "./event-rows.ts";
-import type { Scope } from "./session-rows.ts";
+import type { SqliteScope } from "./session-rows.ts";
 import { dropUnusedBlocks } from "./source-rows.ts";
 
-export function replaceChain(scope: Scope, key: number, chain: number, lines: string[], before: number): void {
+export function replaceChain(scope: SqliteScope, key: number, chain: number, lines: string[], before: number): void {
   const { db } = scope;
   db.run("DELETE FROM event_blocks WHERE session = ? AND chain = ?", key, chain);
   insertBlocks(scope, key, chain, packLines(lines, 1));
@@ -29,7 +29,13 @@ export function replaceChain(scope: Scope, key: number, chain: number, lines: st
   }
 }
 
-export function replaceSource(scope: Scope, key: number, version: number, source: Source, before: PackedFile[]): void {
+export function replaceSource(
+  scope: SqliteScope,
+  key: number,
+  version: number,
+  source: Source,
+  before: PackedFile[],
+): void {
   const { db } = scope;
   const known = new Set(hashesOf(before));
   const files = source.files.map((file): PackedFile => {
@@ -72,7 +78,7 @@ const TEXT_COLUMNS = [
   },
 ];
 
-export function columnUpdates({ db }: Scope, key: number, scrubber: Scrubber): (() => void)[] {
+export function columnUpdates({ db }: SqliteScope, key: number, scrubber: Scrubber): (() => void)[] {
   return TEXT_COLUMNS.flatMap(({ table, columns, where, isJson }) =>
     db.all(`SELECT rowid AS row, ${columns.join(", ")} FROM ${table} WHERE ${where}`, key).flatMap((row) =>
       columns.flatMap((column) => {

@@ -11,7 +11,7 @@ import {
   SECTIONS,
   type Section,
 } from "../search-index.ts";
-import { ensureSession, keyOf, type Scope } from "./session-rows.ts";
+import { ensureSession, keyOf, type SqliteScope } from "./session-rows.ts";
 
 const COLUMNS = "key, id, family, lineage, header ->> 'createdAt' AS created_at, chain, seq, event, mark, origin";
 
@@ -83,7 +83,7 @@ function matchesIn(tenant: string, section: Section, query: string, filter: Sear
 }
 
 /** The first entries of a selection, by its lowest `place`. Only they are joined with their sessions. */
-function selectFirst({ db }: Scope, [selection, ...values]: Condition, limit: number): IndexMatch[] {
+function selectFirst({ db }: SqliteScope, [selection, ...values]: Condition, limit: number): IndexMatch[] {
   const sql = `
     SELECT ${COLUMNS} FROM (${selection} ORDER BY place, entry DESC LIMIT ?)
     CROSS JOIN search_entries e USING (entry) CROSS JOIN sessions ON key = e.session ORDER BY place, entry DESC`;
@@ -103,11 +103,11 @@ const ADD_SAID = "INSERT INTO search_said (rowid, text, command) VALUES (?, ?, ?
 const ADD_OUTPUT = "INSERT INTO search_output (rowid, text) VALUES (?, ?)";
 
 /** The index only marks a deleted row, and keeps its words until it is merged. */
-export function dropDeletedWords({ db }: Scope): void {
+export function dropDeletedWords({ db }: SqliteScope): void {
   for (const section of SECTIONS) db.run(`INSERT INTO search_${section} (search_${section}) VALUES ('optimize')`);
 }
 
-export function searchIndexOn(scope: Scope): SearchIndex & { batch<Result>(work: () => Result): Result } {
+export function searchIndexOn(scope: SqliteScope): SearchIndex & { batch<Result>(work: () => Result): Result } {
   const { db, tenant } = scope;
   // A transaction's words are written at its end, because most other statements would make FTS5 flush.
   const unwritten = new Map<number, IndexEntry>();

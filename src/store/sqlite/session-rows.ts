@@ -7,7 +7,7 @@ import type { Listing, NewSession, SessionFilter, SessionRecord } from "../store
 import type { Connection } from "./connection.ts";
 
 /** One tenant's rows in one database. */
-export interface Scope {
+export interface SqliteScope {
   db: Connection;
   tenant: string;
 }
@@ -24,12 +24,12 @@ const SELECT = `
 
 const recordOf = ({ json }: Row): SessionRecord => sessionRecordOf(JSON.parse(String(json)) as Columns);
 
-export function selectSession({ db, tenant }: Scope, id: string): SessionRecord | undefined {
+export function selectSession({ db, tenant }: SqliteScope, id: string): SessionRecord | undefined {
   const row = db.get(`${SELECT} AND id = ?`, tenant, id);
   return row && recordOf(row);
 }
 
-export function selectSessions({ db, tenant }: Scope, filter: SessionFilter): SessionRecord[] {
+export function selectSessions({ db, tenant }: SqliteScope, filter: SessionFilter): SessionRecord[] {
   const conditions: [string, ...SqlValue[]][] = [];
   if (filter.lineage !== undefined) conditions.push(["lineage = ?", filter.lineage]);
   if (filter.family !== undefined) conditions.push(["family = ?", filter.family]);
@@ -45,10 +45,10 @@ export function selectSessions({ db, tenant }: Scope, filter: SessionFilter): Se
   return db.all(sql, tenant, ...values, filter.limit ?? -1).map(recordOf);
 }
 
-export const selectTenants = ({ db }: Scope): string[] =>
+export const selectTenants = ({ db }: SqliteScope): string[] =>
   db.all("SELECT DISTINCT tenant FROM sessions ORDER BY tenant").map((row) => String(row.tenant));
 
-export function selectStoredBytes({ db, tenant }: Scope): number {
+export function selectStoredBytes({ db, tenant }: SqliteScope): number {
   const sql = `SELECT
     (SELECT total(length(data)) FROM sessions CROSS JOIN event_blocks ON session = key WHERE tenant = ?)
     + (SELECT total(length(data)) FROM artifacts WHERE tenant = ?)
@@ -57,12 +57,12 @@ export function selectStoredBytes({ db, tenant }: Scope): number {
 }
 
 /** The session's row number, which the other tables refer to. */
-export function keyOf({ db, tenant }: Scope, id: string): number | undefined {
+export function keyOf({ db, tenant }: SqliteScope, id: string): number | undefined {
   const row = db.get("SELECT key FROM sessions WHERE tenant = ? AND id = ?", tenant, id);
   return row && Number(row.key);
 }
 
-export function ensureSession(scope: Scope, id: string, session?: NewSession): number {
+export function ensureSession(scope: SqliteScope, id: string, session?: NewSession): number {
   const key = keyOf(scope, id);
   if (key !== undefined) return key;
   if (session?.header.id !== id) throw noSuchSession(id);
@@ -88,7 +88,7 @@ const TABLES_TO_EMPTY = `
   SELECT t.name FROM sqlite_master t JOIN pragma_foreign_key_list(t.name) f
   WHERE t.type = 'table' AND f."table" = 'sessions' AND t.name NOT IN ('state', 'idempotency_keys', 'artifact_uses')`;
 
-export function emptySession(scope: Scope, id: string): void {
+export function emptySession(scope: SqliteScope, id: string): void {
   const { db } = scope;
   const record = selectSession(scope, id);
   if (!record) return;
@@ -98,7 +98,7 @@ export function emptySession(scope: Scope, id: string): void {
   db.run(sql, firstHead(record.header), key);
 }
 
-export function updateListing({ db }: Scope, key: number, { title, cwd, updatedAt }: Partial<Listing>): void {
+export function updateListing({ db }: SqliteScope, key: number, { title, cwd, updatedAt }: Partial<Listing>): void {
   db.run(
     `UPDATE sessions SET title = coalesce(?, title), cwd = coalesce(?, cwd), updated_at = coalesce(?, updated_at)
      WHERE key = ?`,

@@ -3,10 +3,10 @@ import { sourceFilesOf } from "../rows.ts";
 import { BLOCK_BYTES, covers, hashesOf } from "../source-blocks.ts";
 import type { PackedFile, SourceInfo, SourceSave } from "../store.ts";
 import { releaseSourceBlock, selectSourceBlock } from "./referring-blocks.ts";
-import { ensureSession, keyOf, type Scope, updateListing } from "./session-rows.ts";
+import { ensureSession, keyOf, type SqliteScope, updateListing } from "./session-rows.ts";
 
 export function selectSource(
-  scope: Scope,
+  scope: SqliteScope,
   session: string,
   version?: number,
 ): (SourceInfo & { files: PackedFile[] }) | undefined {
@@ -19,7 +19,7 @@ export function selectSource(
   return row && sourceFilesOf(row);
 }
 
-export function selectBlocks(scope: Scope, session: string, hashes: Iterable<string>): Map<string, Uint8Array> {
+export function selectBlocks(scope: SqliteScope, session: string, hashes: Iterable<string>): Map<string, Uint8Array> {
   const key = keyOf(scope, session) ?? null;
   const blocks = new Map<string, Uint8Array>();
   for (const hash of hashes) {
@@ -29,7 +29,7 @@ export function selectBlocks(scope: Scope, session: string, hashes: Iterable<str
   return blocks;
 }
 
-export function insertSource(scope: Scope, save: SourceSave): number {
+export function insertSource(scope: SqliteScope, save: SourceSave): number {
   const { session, source, path, fingerprint, grewFrom } = save;
   const { db } = scope;
   const { id } = session.header;
@@ -54,7 +54,7 @@ export function insertSource(scope: Scope, save: SourceSave): number {
 }
 
 /** Deletes the blocks of `before` that no version has, now that `after` has replaced it. */
-export function dropUnusedBlocks(scope: Scope, key: number, before: PackedFile[], after: PackedFile[]): void {
+export function dropUnusedBlocks(scope: SqliteScope, key: number, before: PackedFile[], after: PackedFile[]): void {
   const { db } = scope;
   const versions = db.all("SELECT files FROM sources WHERE session = ?", key);
   const used = new Set(versions.flatMap((row) => hashesOf(JSON.parse(String(row.files)) as PackedFile[])));

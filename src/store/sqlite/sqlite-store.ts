@@ -8,17 +8,17 @@ import { selectArtifact } from "./artifact-rows.ts";
 import { Connection, IN_MEMORY } from "./connection.ts";
 import { applyCommit, deleteSession, selectLines } from "./event-rows.ts";
 import { Generation } from "./generation.ts";
-import { type Scope, selectSession, selectSessions, selectStoredBytes, selectTenants } from "./session-rows.ts";
+import { type SqliteScope, selectSession, selectSessions, selectStoredBytes, selectTenants } from "./session-rows.ts";
 import { SharedCommits } from "./shared-commits.ts";
 import { claimOutbox, selectState, selectStates, settleOutbox } from "./state-rows.ts";
 
 export interface SqliteStore extends ArchiveStore {
   /** For `copyStore`, which reads rows exactly as they are. */
-  readonly scope: Scope;
+  readonly scope: SqliteScope;
 }
 
 export function storeOn(
-  scope: Scope,
+  scope: SqliteScope,
   generation = new Generation(scope.db),
   commits = new SharedCommits(scope.db, generation),
 ): SqliteStore {

@@ -1,14 +1,14 @@
 import { stateConflict } from "../errors.ts";
 import { outboxRowsOf, stateRecordOf } from "../rows.ts";
 import type { Commit, KeyRange, OutboxMessage, OutboxRow, StateRecord, StateWrite } from "../store.ts";
-import { afterPrefix, type Scope } from "./session-rows.ts";
+import { afterPrefix, type SqliteScope } from "./session-rows.ts";
 
-export function selectState({ db, tenant }: Scope, kind: string, key: string): StateRecord | undefined {
+export function selectState({ db, tenant }: SqliteScope, kind: string, key: string): StateRecord | undefined {
   const row = db.get("SELECT * FROM state WHERE tenant = ? AND kind = ? AND key = ?", tenant, kind, key);
   return row && stateRecordOf(row);
 }
 
-export function selectStates({ db, tenant }: Scope, kind: string, range: KeyRange): StateRecord[] {
+export function selectStates({ db, tenant }: SqliteScope, kind: string, range: KeyRange): StateRecord[] {
   const { prefix = "", after = "", before = afterPrefix(prefix), limit = -1 } = range;
   // Without the `+`, SQLite plans by the limit's value, and so compiles the statement again for every call.
   const sql = `SELECT * FROM state WHERE tenant = ? AND kind = ? AND key >= max(?, ?) AND key < min(?, ?) AND key != ?
@@ -17,7 +17,11 @@ export function selectStates({ db, tenant }: Scope, kind: string, range: KeyRang
   return db.allWithin(range.maxBytes, "value", sql, ...values).map(stateRecordOf);
 }
 
-export function writeState(scope: Scope, session: number, { kind, key, value, expectedRevision }: StateWrite): void {
+export function writeState(
+  scope: SqliteScope,
+  session: number,
+  { kind, key, value, expectedRevision }: StateWrite,
+): void {
   const { db, tenant } = scope;
   if (expectedRevision !== undefined) {
     const revision = selectState(scope, kind, key)?.revision ?? 0;
@@ -32,7 +36,7 @@ export function writeState(scope: Scope, session: number, { kind, key, value, ex
 }
 
 export function insertKeys(
-  { db, tenant }: Scope,
+  { db, tenant }: SqliteScope,
   session: number,
   { kind, keys }: NonNullable<Commit["newKeys"]>,
 ): void {
@@ -40,12 +44,12 @@ export function insertKeys(
   db.run(sql, tenant, kind, session, JSON.stringify(keys));
 }
 
-export function insertOutbox({ db, tenant }: Scope, session: string, { topic, payload }: OutboxMessage): void {
+export function insertOutbox({ db, tenant }: SqliteScope, session: string, { topic, payload }: OutboxMessage): void {
   const sql = "INSERT INTO outbox (tenant, session, topic, payload) VALUES (?, ?, ?, ?)";
   db.run(sql, tenant, session, topic, JSON.stringify(payload ?? null));
 }
 
-export function claimOutbox({ db, tenant }: Scope, now: Date, until: Date, limit: number): OutboxRow[] {
+export function claimOutbox({ db, tenant }: SqliteScope, now: Date, until: Date, limit: number): OutboxRow[] {
   const rows = db.all(
     `UPDATE outbox SET attempts = attempts + 1, due_ms = ?
      WHERE id IN (SELECT id FROM outbox WHERE tenant = ? AND due_ms <= ? ORDER BY id LIMIT ?) RETURNING *`,
@@ -57,7 +61,7 @@ export function claimOutbox({ db, tenant }: Scope, now: Date, until: Date, limit
   return outboxRowsOf(rows);
 }
 
-export function settleOutbox({ db, tenant }: Scope, id: string, retryAt?: Date): void {
+export function settleOutbox({ db, tenant }: SqliteScope, id: string, retryAt?: Date): void {
   if (retryAt) db.run("UPDATE outbox SET due_ms = ? WHERE tenant = ? AND id = ?", retryAt.getTime(), tenant, id);
   else db.run("DELETE FROM outbox WHERE tenant = ? AND id = ?", tenant, id);
 }

@@ -1,6 +1,6 @@
 import { asNumber, asString } from "../../log/json.ts";
 import type { SessionProgress, SyncProgress } from "../archive.ts";
-import { ensureSession, type Scope } from "./session-rows.ts";
+import { ensureSession, type SqliteScope } from "./session-rows.ts";
 
 // SQLite returns one JSON text several times faster than thousands of rows, and every search starts with this query.
 const ALL_SESSIONS = `
@@ -18,7 +18,7 @@ const progressOf = ([id, format, fingerprint, readerVersion, indexed]: unknown[]
   isJournalIndexed: indexed === 1,
 });
 
-export function syncProgressOn(scope: Scope): SyncProgress {
+export function syncProgressOn(scope: SqliteScope): SyncProgress {
   const { db, tenant } = scope;
   const key = (id: string): number => ensureSession(scope, id);
   return {

@@ -1,12 +1,12 @@
 import { randomBytes } from "node:crypto";
 import { asNumber, asString } from "../../log/json.ts";
 import type { ObjectRecord, ObjectStatus, VaultRecords } from "../vault-records.ts";
-import { ensureSession, keyOf, type Scope } from "./session-rows.ts";
+import { ensureSession, keyOf, type SqliteScope } from "./session-rows.ts";
 
 const WITH_COPIES = `session IN (
   SELECT key FROM sessions WHERE tenant = ?1 AND id = ?2 UNION SELECT key FROM sessions WHERE diverged_from = ?2)`;
 
-export function vaultRecordsOn(scope: Scope): VaultRecords {
+export function vaultRecordsOn(scope: SqliteScope): VaultRecords {
   const { db, tenant } = scope;
   return {
     open(vault) {
