@@ -2,6 +2,8 @@ import { expect, test } from "vitest";
 import { sha256 } from "../../src/log/ids.ts";
 import { type ModelRequest, type Reply, startMock } from "../support/mock/index.ts";
 import { AGENTS, CLAUDE_CODE, CODEX, type Driver, GEMINI_CLI, OPENCODE, PI, type Prompt } from "./harness/drivers.ts";
+import { COPILOT_CLI } from "./harness/drivers/copilot-cli.ts";
+import { QWEN_CODE } from "./harness/drivers/qwen-code.ts";
 import { HARNESS, KIT, PROJECT, type Sandbox } from "./harness/sandbox.ts";
 import { move, newMachine, takeTurn } from "./harness/user.ts";
 
@@ -137,7 +139,7 @@ test("a command that an agent was not allowed to run is no failed check", async 
   machine.write(".claude/settings.json", JSON.stringify({ model: CLAUDE_CODE.model }));
   const opencode = JSON.parse(OPENCODE.settings[".config/opencode/opencode.json"]);
   machine.write(".config/opencode/opencode.json", JSON.stringify({ ...opencode, permission: { bash: "ask" } }));
-  for (const agent of [CLAUDE_CODE, OPENCODE]) {
+  for (const agent of [CLAUDE_CODE, OPENCODE, COPILOT_CLI, QWEN_CODE]) {
     const replies = [{ calls: [agent.tools.shell("npm test")] }, { text: "I may not." }];
     const { id } = await takeTurn(machine, agent, { text: "Run the tests.", replies, flags: [], mayStop: true });
     const { checks, unfinished } = await carryon(machine, "handoff", id);

@@ -107,6 +107,16 @@ describe("the user's words", () => {
     expect(texts(handoff.constraints)).toEqual(["Do not use floats, e.g. for\nprices."]);
   });
 
+  test("a request to leave a note is no rule", () => {
+    const handoff = handoffOf(user("Fix it and leave a note."), user("Leave the schema alone."));
+    expect(texts(handoff.constraints)).toEqual(["Leave the schema alone."]);
+  });
+
+  test("a rule that is repeated without its label stands once", () => {
+    const bodies = [user("Fix the cart. Rule: never touch migrations/."), user("Never touch migrations/")];
+    expect(textOfHandoff(...bodies).match(/never touch migrations/gi)).toHaveLength(1);
+  });
+
   test("the harness's text and tool output are nobody's rules", () => {
     const handoff = handoffOf(
       user("Go."),

@@ -283,6 +283,15 @@ test.each([
   "[Operation Cancelled] Reason: User denied execution.",
   "The user rejected permission to use this specific tool call.",
   "The user did not allow this.",
+  "The user did not allow the call.",
+  "The user rejected the call.",
+  "The user declined this tool call",
+  "Permission denied because no interactive user response was available.",
+  'Qwen Code requires permission to use "run_shell_command", but that permission was declined.',
+  'Tool blocked by plan mode: "run_shell_command" is not a read-only tool.',
+  "This tool call was rejected by the user and not executed.",
+  'Tool "Bash" was not run because the user rejected the approval request.',
+  'Tool "Bash" was denied by permission rule.',
 ])("a command answered with %j did not fail, and its last real run stands", (answer) => {
   const declined = () => step([{ kind: "shell", command: "npm test" }], answer, { isError: true });
   const text = textOfHandoff(user("Fix the cart."), declined(), reply("I did not run it."));

@@ -8,9 +8,12 @@ const anyOf = (words: string, unspaced = ""): RegExp =>
     "iu",
   );
 
+/** "Leave it alone" is a rule, and "leave a note" a request. */
+const LEAVE = "leave(?! (?:me )?an? (?:note|comment|message|summary))";
+
 /** Common in rules, and as common elsewhere. */
 export const MILD_RULE = anyOf(
-  `only, without, keep, leave, stop, instead, no more, ensure, required?, rules?, important, remember, prefer,
+  `only, without, keep, ${LEAVE}, stop, instead, no more, ensure, required?, rules?, important, remember, prefer,
    ^(?:please )?use, from now on, going forward, stick (?:to|with), at most, at least, ^no, should not, shouldn['’]?t`,
 );
 
@@ -31,7 +34,7 @@ export const RULE = anyOf(
 export const STANDING_RULE = new RegExp(
   `${RULE.source}|${
     anyOf(
-      `^(?:(?:please|also|and) )*(?:only|keep|leave|use|stop \\p{L}+ing), only use, use only, no more, ensure, required?, rules?,
+      `^(?:(?:please|also|and) )*(?:only|keep|${LEAVE}|use|stop \\p{L}+ing), only use, use only, no more, ensure, required?, rules?,
        important, remember, prefer, from now on, going forward, stick (?:to|with), at most, at least, should not,
        shouldn['’]?t, ^no (?!need|it|that|this|the|I)\\p{L}+`,
     ).source

@@ -22,10 +22,11 @@ export function withoutSentences(text: string, sentences: string[]): string {
   return rest.slice(rest.startsWith(CUT) ? CUT.length : 0, rest.endsWith(CUT) ? -CUT.length : undefined).trim();
 }
 
-/** A text without the differences that a repeat may have: case, spacing and the closing mark. */
+/** A text without the differences that a repeat may have: case, spacing, a label such as "Rule:" and the closing mark. */
 export const plainWords = (text: string): string =>
   text
     .toLowerCase()
     .replace(/\s+/g, " ")
     .trim()
+    .replace(/^(?:rule|constraint|important|remember): /, "")
     .replace(/[.!。！]{1,3}$/, "");

@@ -47,10 +47,16 @@ const DECLINED = [
   /\b(?:exec command|patch) rejected|rejected by user|\breject command|\bRejected\("/,
   // Gemini CLI
   /^\[Operation Cancelled\] Reason: User (?:denied|did not allow)|^Tool execution (?:for .{1,100} )?denied by policy/,
-  // OpenCode
-  /^(?:Error: )?The user (?:rejected permission|has specified a rule which prevents)/,
+  // OpenCode, Kilo, Copilot CLI, and the readers of Cursor, VS Code Copilot and Amp
+  /^(?:Error: )?The user (?:rejected|declined|did not allow|has specified a rule which prevents)/,
   // Pi, with the extension that asks first
-  /^(?:The user did not allow this|This needs the user's approval)/,
+  /^This needs the user's approval/,
+  // Copilot CLI
+  /^Permission denied (?:and could not|because|by) |^Permission to run this tool was denied/,
+  // Qwen Code
+  /^Qwen Code requires permission to use|^This "\w+" invocation was denied|^Tool blocked by plan mode|^Blocked by auto mode/,
+  // Cline and Kimi Code
+  /This tool call was rejected by the user|\bTool \\?"\w+\\?" (?:was not run because|was denied by permission|requires approval|is disabled by policy)/,
 ];
 
 /** The start of the result of a call that failed without an exit code of its own. Codex gives such a call -1. */
