@@ -155,6 +155,14 @@ test("init sets up the agents that are installed, and undo takes out its checks 
   expect(contents(machine)).toEqual({ ".carryon.json": '{"checks": ["mine"]}' });
 });
 
+test("after init --global, adding a check puts nothing else in the repository", () => {
+  const machine = tempMachine();
+  carryon(machine, ["init", "--global", "--agent", "codex"]);
+  expect(carryon(machine, ["init", "--add-check", "true"]).status).toBe(0);
+  expect(Object.keys(contents(machine))).toEqual([".carryon.json"]);
+  expect(carryonJson(machine, ["checkpoint"])).toMatchObject({ ok: true, checks: [{ command: "true" }] });
+});
+
 test("init --global changes no repository, follows the user's links and variables, and is undone to the byte", () => {
   const machine = bareMachine();
   const { home } = machine;

@@ -128,9 +128,9 @@ function apply(machine: Machine, root: string, changes: InitChange[], { undo, ch
   rememberAdded(machine, root, added);
 }
 
-function isSetUpGlobally(machine: Machine, wanted: InitOptions): boolean {
+function isSetUpGlobally(machine: Machine, carryon: CarryonCommand): boolean {
   try {
-    return planGlobalInit(machine, wanted).length > 0;
+    return planGlobalInit(machine, { agents: AGENTS_WITH_HOOKS, carryon, undo: true }).length > 0;
   } catch (error) {
     // A fault in the user's own settings is no reason to fail in a project.
     if (error instanceof CarryonError) return false;
@@ -141,11 +141,16 @@ function isSetUpGlobally(machine: Machine, wanted: InitOptions): boolean {
 function summary(machine: Machine, wanted: InitOptions, changed: number, { undo, global, agent }: Options): string[] {
   const files = counted(changed, "file");
   if (undo) {
-    const remains = !global && isSetUpGlobally(machine, wanted);
+    const remains = !global && isSetUpGlobally(machine, wanted.carryon);
     const hint = remains
       ? ["Your own settings still brief every project: `carryon init --global --undo` ends that."]
       : [];
     return [changed === 0 ? "Nothing to undo." : `Changed ${files}.`, ...hint];
+  }
+  if (wanted.agents.length === 0) {
+    return [
+      "`carryon checkpoint` now runs the check. Your own settings brief your agents; for a teammate's, run `carryon init`.",
+    ];
   }
   const titles = wanted.agents.map(({ title }) => title).join(", ");
   if (changed === 0) return [`Already set up for ${titles}. Nothing was changed.`];
@@ -163,7 +168,9 @@ export async function run({ options, machine }: CommandInput<Options>): Promise<
   const root = rootOf(machine, options);
   const carryon = carryonCommandOn(machine);
   const checks = undo && !global && !options.agent ? addedChecks(machine, root) : addCheck;
-  const wanted = { agents: agentsOf(machine, options), carryon, undo, checks };
+  // Whoever chose `--global` does not want hooks in the repository for the sake of a check.
+  const isOnlyChecks = addCheck.length > 0 && !options.agent && isSetUpGlobally(machine, carryon);
+  const wanted = { agents: isOnlyChecks ? [] : agentsOf(machine, options), carryon, undo, checks };
   const plan = (): InitChange[] => (global ? planGlobalInit(machine, wanted) : planInit(root, wanted));
   const changes = plan();
   if (!json && changes.length > 0) {

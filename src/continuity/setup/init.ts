@@ -112,7 +112,7 @@ function plan(root: string, edits: Edit[], open: (name: string) => ProjectFile):
 /** Every change that setting a project up, or undoing that, would make. Nothing is written, and one bad file stops it all. */
 export function planInit(root: string, { agents, carryon, undo, checks = [] }: InitOptions): InitChange[] {
   const settings = agents.flatMap(({ hooks }) => hooks?.settings(carryon) ?? []);
-  if (!undo || AGENTS_WITH_HOOKS.every((agent) => agents.includes(agent))) {
+  if (undo ? AGENTS_WITH_HOOKS.every((agent) => agents.includes(agent)) : agents.length > 0) {
     settings.unshift(agentInstructions(root, carryon));
   }
   return plan(root, [...editsFor(settings, undo), ...checkEdits(root, checks, undo)], (name) =>
