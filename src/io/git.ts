@@ -3,6 +3,7 @@ import { CarryonError } from "../log/errors.ts";
 import { oneLine } from "../log/text.ts";
 import type { Machine } from "./machine.ts";
 import { findProgram } from "./programs.ts";
+import { isTemporary } from "./temporary-files.ts";
 
 export type GitVariables = Record<string, string | undefined>;
 
@@ -78,9 +79,11 @@ export class Git {
     return this.tryRun(["symbolic-ref", "--quiet", "--short", "HEAD"]);
   }
 
-  /** The paths that differ from the head, and the new ones that git does not ignore. */
+  /** The paths that differ from the head, and the new ones that git does not ignore, except our own drafts. */
   status(): { path: string; isUntracked: boolean }[] {
     const output = this.run(["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames"]);
-    return splitAtNul(output).map((entry) => ({ path: entry.slice(3), isUntracked: entry.startsWith("??") }));
+    return splitAtNul(output)
+      .map((entry) => ({ path: entry.slice(3), isUntracked: entry.startsWith("??") }))
+      .filter(({ path, isUntracked }) => !(isUntracked && isTemporary(path)));
   }
 }

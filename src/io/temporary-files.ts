@@ -96,6 +96,9 @@ export function temporary(path: string, staleMs?: number): Temporary {
 /** A free name in a folder. No agent's pattern matches it, so none picks up a half-written session. */
 export const temporaryIn = (folder: string): Temporary => temporary(join(folder, `.carryon-${randomName()}.tmp`));
 
+/** Whether a path with forward slashes is, or lies in, a name from `temporaryIn`. */
+export const isTemporary = (path: string): boolean => /(?:^|\/)\.carryon-[0-9a-f]+\.tmp(?:\/|$)/.test(path);
+
 /** Makes a private folder. */
 export function temporaryFolderIn(parent: string): Temporary {
   const folder = temporaryIn(parent);

@@ -65,6 +65,19 @@ test("a bundle brings the work to another machine's clone, whose user decides wh
   expect(carryonJson(devbox, ["verify"]).ok).toBe(true);
 });
 
+test("a push names the untracked files that stay behind, until nothing has changed", async () => {
+  const { laptop } = laptopAtWork();
+  expect((await recordChanges(laptop)).warnings).toEqual([expect.stringMatching(/stay behind.*: diary\.txt\. /)]);
+  expect((await recordChanges(laptop)).warnings).toEqual([]);
+});
+
+test("an export into the project names its session, and takes its own draft for no file of the user's", () => {
+  const { laptop } = laptopAtWork();
+  const { stdout, stderr } = carryon(laptop, ["export", "last", "-o", "fix.carryon"]);
+  expect(stderr).toMatch(/stay behind.*: diary\.txt\. /);
+  expect(stdout + stderr).toMatch(/Wrote .*fix\.carryon.*"Add tax\."/);
+});
+
 test("changes that cannot be applied stop --apply-changes before anything is written", () => {
   const { laptop, devbox, session } = laptopAtWork();
   git(laptop, "commit", "--quiet", "--allow-empty", "-m", "Not pushed");

@@ -4,7 +4,6 @@ import { eventOf, lineOf, tombstoneOf } from "../../log/chain.ts";
 import { newEventId, sha256 } from "../../log/ids.ts";
 import { artifactsOf } from "../../log/parts.ts";
 import type { Artifacts, Draft } from "../../log/types.ts";
-import { listed } from "../../move/arrival-note.ts";
 import type { Changes } from "../../move/changes/capture.ts";
 import {
   bytesOfFile,
@@ -12,6 +11,7 @@ import {
   leavingOut,
   presentChanges,
   storedChanges,
+  untrackedWarning,
 } from "../../move/changes/of-session.ts";
 import { isRecent, recentSessions } from "../../move/changes/record.ts";
 import type { LoadedSession } from "../../sessions/load.ts";
@@ -41,11 +41,12 @@ export async function projectStateOf(
   const repository = facts && ({ type: "repository", id: newEventId(), at, ...facts } as const);
   if (!withChanges) return { repository, warnings: [] };
   const present = presentChanges(repositories, line.toReversed());
-  const [latest = info] = recentSessions(repositories).get(repositories.presentWorkTree(info)?.root ?? "") ?? [];
+  const root = repositories.presentWorkTree(info)?.root ?? "";
+  const [latest = info] = recentSessions(repositories).get(root) ?? [];
   if (present && (present.isRelated || isRecent(info, latest))) {
     const { untracked } = present;
-    const behind = `These untracked files stay behind, as the session did not write them: ${listed(untracked)}. \`git add\` one to take it along.`;
-    return { repository, changes: { ...present, at }, warnings: untracked.length > 0 ? [behind] : [] };
+    const warnings = untracked.length > 0 ? [untrackedWarning(root, untracked)] : [];
+    return { repository, changes: { ...present, at }, warnings };
   }
   const event = changeEventsIn(line).at(-1);
   return { repository, changes: event && { ...storedChanges(workspace.store, event), at: event.at }, warnings: [] };

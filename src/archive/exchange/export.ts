@@ -39,8 +39,8 @@ export class ExportJob {
   readonly machine: Machine;
   readonly options: ExportOptions;
   readonly scrubber: Scrubber | undefined;
-  /** The ids of the sessions that were taken. */
-  readonly exported: string[] = [];
+  /** The sessions that were taken. */
+  readonly exported: LoadedSession["info"][] = [];
   /** By path from the output's folder. */
   readonly sideFiles = new Map<string, Uint8Array>();
   /** The files whose uncommitted changes were taken. */
@@ -76,7 +76,7 @@ export class ExportJob {
     for await (const outgoing of this.#sessions) {
       if (outgoing.session.options.untruncated !== "all")
         throw new Error("An export needs sessions loaded with WHOLE.");
-      this.exported.push(outgoing.session.info.id);
+      this.exported.push(outgoing.session.info);
       yield outgoing;
     }
   }

@@ -5,7 +5,7 @@ import { type ExportFormat, ExportJob, type ExportOptions } from "../../archive/
 import { writeOutput } from "../../archive/exchange/write-output.ts";
 import { statOf } from "../../io/read-files.ts";
 import { CarryonError } from "../../log/errors.ts";
-import { counted } from "../../log/text.ts";
+import { counted, oneLine } from "../../log/text.ts";
 import { archivePath, withWorkspace } from "../../sessions/workspace.ts";
 import { forgottenIn } from "../../store/archive.ts";
 import type { CommandInput } from "../define.ts";
@@ -105,14 +105,17 @@ export async function run({ args, options, machine }: CommandInput<Options>): Pr
       for (const line of [heading, ...changes.map((file) => `  ${file}`)]) printNotice(line);
     }
     if (json && (path || text !== undefined)) {
-      printJson({ format: name, path, sessions: exported.map((id) => ({ id })), secrets, changes, warnings, text });
+      printJson({ format: name, path, sessions: exported.map(({ id }) => ({ id })), secrets, changes, warnings, text });
     } else if (path && fileName) {
       const facts = [
         bytes(statOf(path)?.size ?? 0),
         format.many && counted(exported.length, "session"),
         job.sideFiles.size > 0 && `${counted(job.sideFiles.size, "file")} beside it`,
       ];
-      print(terminalSafe(`Wrote ${tilde(path, machine)} (${facts.filter(Boolean).join(", ")}).`));
+      // `last` may be another project's session, which the user should see before they send the file.
+      const [only] = exported.length === 1 ? exported : [];
+      const which = only ? ` It holds "${oneLine(only.name ?? only.title, 60)}".` : "";
+      print(terminalSafe(`Wrote ${tilde(path, machine)} (${facts.filter(Boolean).join(", ")}).${which}`));
     }
   });
 }

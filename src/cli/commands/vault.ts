@@ -40,7 +40,7 @@ async function askForKey(): Promise<string> {
 function printAdded(machine: Machine, { settings, status, newKey }: Added, forgottenTexts: number): void {
   const place = tilde(settings.url, machine);
   const did = { created: "Made a new vault at", joined: "Joined the vault at", updated: "Still using the vault at" };
-  print(prose(`${did[status]} ${place}, as ${settings.machine}.`));
+  print(prose(`${did[status]} ${place}. Your other machines will know this one as "${settings.machine}".`));
   if (newKey !== undefined) {
     print("", "Its key, which is shown only now:", "", `  ${paint("bold", newKey)}`, "");
     const copy = tilde(keyPath(machine, settings), machine);
@@ -103,7 +103,7 @@ async function list(machine: Machine, { json }: Options): Promise<void> {
   if (vaults.length === 0) return print("This machine has no vault. `carryon vault add FOLDER` makes or joins one.");
   for (const { vault, auto, machine: name, keyFile, unsent, failure } of vaults) {
     const facts = [
-      `as ${name}`,
+      `this machine is "${name}"`,
       auto ? "automatic" : "only when asked",
       `${counted(unsent, "archived session")} to push`,
     ];

@@ -5,6 +5,7 @@ import { type LoadedSession, loadArchived } from "../../sessions/load.ts";
 import { Project } from "../../sessions/project.ts";
 import type { Repositories } from "../../sessions/repositories.ts";
 import { type ArchiveStore, forgottenIn } from "../../store/archive.ts";
+import { listed } from "../arrival-note.ts";
 import { type ChangedFile, type Changes, captureChanges } from "./capture.ts";
 import { WrittenFiles } from "./written-files.ts";
 
@@ -46,6 +47,10 @@ export interface PresentChanges extends Changes {
   /** The work edited one of the changed files. */
   isRelated: boolean;
 }
+
+/** What the user is told of `untracked`. */
+export const untrackedWarning = (root: string, paths: string[]): string =>
+  `These untracked files in ${root} stay behind, as the session did not write them: ${listed(paths)}. \`git add\` one to take it along.`;
 
 /** The changes in the work tree that the last session of `line` ran in. Undefined if that is not on this machine. */
 export function presentChanges(repositories: Repositories, line: LoadedSession[]): PresentChanges | undefined {

@@ -9,7 +9,14 @@ import { Repositories } from "../../sessions/repositories.ts";
 import type { Workspace } from "../../sessions/workspace.ts";
 import { forgottenIn } from "../../store/archive.ts";
 import type { ChangeSet } from "./capture.ts";
-import { APPLIED, appliedKey, changeEventsIn, presentChanges, withEarlierSessions } from "./of-session.ts";
+import {
+  APPLIED,
+  appliedKey,
+  changeEventsIn,
+  presentChanges,
+  untrackedWarning,
+  withEarlierSessions,
+} from "./of-session.ts";
 import { entryAt } from "./safe-paths.ts";
 
 /** Several agents may be at work in one work tree, and any of their sessions may be the one that is continued. */
@@ -46,35 +53,41 @@ function stampOf(git: Git, status: ReturnType<Git["status"]>): string {
   return sha256(JSON.stringify([git.commitOf("HEAD"), git.branch(), files]));
 }
 
-async function recordIn(repositories: Repositories, id: string, isClean: boolean): Promise<ChangeSet | undefined> {
+/** `recorded` is set if the changes were new. */
+async function recordIn(
+  repositories: Repositories,
+  id: string,
+  isClean: boolean,
+): Promise<{ recorded?: ChangeSet; untracked?: string[] }> {
   const { store, machine } = repositories.workspace;
   const journal = async (session: string) => ({ events: (await store.journal(session)).map(eventOf) });
   const hasChanges = (session: string): boolean => !!repositories.index.entries.get(session)?.hasChanges;
   const lineage = repositories.records.find(({ header }) => header.id === id)?.header.lineage;
   const relatives = repositories.records.filter(({ header }) => header.lineage === lineage);
-  if (isClean && !relatives.some(({ header }) => hasChanges(header.id))) return undefined;
+  if (isClean && !relatives.some(({ header }) => hasChanges(header.id))) return {};
   const own = changeEventsIn([await journal(id)]).at(-1);
-  if (isClean && own && contentOf(own) === "") return undefined;
+  if (isClean && own && contentOf(own) === "") return {};
 
   const line = await withEarlierSessions(store, await loadArchived(store, id));
   const changes = presentChanges(repositories, line);
   const last = own ?? changeEventsIn(line).at(-1);
-  if (!changes || (last ? contentOf(last) : "") === contentOf(changes)) return undefined;
+  if (!changes) return {};
+  const { base, branch, files, leftOut, artifacts, untracked } = changes;
+  if ((last ? contentOf(last) : "") === contentOf(changes)) return { untracked };
   if (!own && last && contentOf(changes) === "") {
     // A clean work tree that never had another machine's changes does not say that they are gone.
     const holder = line.find(({ events }) => events.includes(last))?.info;
     const treeId = repositories.presentWorkTree(line.at(-1)?.info ?? { id, cwd: null })?.id;
     const wasHere = holder && repositories.presentWorkTree(holder)?.id === treeId;
-    if (!wasHere && !(await store.state(APPLIED, appliedKey(last.id, treeId)))) return undefined;
+    if (!wasHere && !(await store.state(APPLIED, appliedKey(last.id, treeId)))) return { untracked };
   }
-  const { base, branch, files, leftOut, artifacts } = changes;
   const at = machine.now().toISOString();
   await store.append({
     session: id,
     events: [{ type: "changes", id: newEventId(), at, base, branch, files, leftOut }],
     artifacts,
   });
-  return changes;
+  return { recorded: changes, untracked };
 }
 
 /**
@@ -95,15 +108,19 @@ export async function recordUncommittedChanges(
       const status = git.status();
       const stamp = status.length === 0 ? "" : stampOf(git, status);
       const files = new Set<string>();
+      let notInLatest: string[] = [];
       for (const { id, updatedAt } of sessions) {
         const mark = { kind: CHECKED, key: id, value: `${stamp} ${updatedAt} ${forgottenIn(store).erasures}` };
         if ((await store.state(CHECKED, id))?.value === mark.value) continue;
-        const changes = await recordIn(repositories, id, status.length === 0);
+        const { recorded: changes, untracked = [] } = await recordIn(repositories, id, status.length === 0);
+        if (id === sessions[0]?.id) notInLatest = untracked;
         await store.append({ session: id, events: [], state: [mark] });
         for (const { path } of changes?.files ?? []) files.add(path);
         for (const { path, reason } of changes?.leftOut ?? [])
           warnings.add(`The change to ${path} in ${root} stays behind: ${reason}.`);
       }
+      const behind = notInLatest.filter((path) => !files.has(path));
+      if (behind.length > 0) warnings.add(untrackedWarning(root, behind));
       if (files.size > 0) recorded.push({ root, files: [...files] });
     } catch (error) {
       if (!(error instanceof CarryonError) || error.code !== "git_failed") throw error;
