@@ -1,7 +1,7 @@
 import type { Agent } from "../formats/agents/common/agent.ts";
 import { isInside, realPath } from "../io/paths.ts";
 import { isRequest } from "../log/parts.ts";
-import { counted } from "../log/text.ts";
+import { counted, oneLine } from "../log/text.ts";
 import type { Event } from "../log/types.ts";
 import { joinSessionRefs, latestFirst, type Listed, liveSessions, type Warn } from "../sessions/catalogue.ts";
 import { type LoadedSession, loadSession } from "../sessions/load.ts";
@@ -30,10 +30,16 @@ async function endOfLine(project: Project, listed: Listed): Promise<Listed> {
   return listed;
 }
 
+/** The library saves a session before its first turn, which may never come. Agents' empty files are not listed at all. */
+async function isEmpty(workspace: Workspace, listed: Listed): Promise<boolean> {
+  if (listed.live || listed.info.title) return false;
+  return !(await loadSession(workspace, listed)).events.some(({ type }) => type === "message");
+}
+
 /**
  * The end of the project's latest line of work: first that of the current folder, then of the rest of its work tree,
  * then of the other worktrees. In each, a session that has never been outside `target` comes last: whoever asks to
- * continue in an agent means work that is, or was, somewhere else.
+ * continue in an agent means work that is, or was, somewhere else. They are told of the one that was passed over.
  */
 export async function latestWork(
   workspace: Workspace,
@@ -44,20 +50,28 @@ export async function latestWork(
   const project = await Project.open(workspace, machine.cwd);
   const cwd = realPath(machine.cwd);
   let best: { listed: Listed; rank: number; isUnmoved: boolean } | undefined;
+  let passedOver: Listed | undefined;
   for await (const listed of project.sessions(warn)) {
     const { info } = listed;
     if (isNotesSession(info)) continue;
     const ranElsewhere = !project.repositories.ranHere(info.id) && !project.ranHere(info);
     const isInFolder = ranElsewhere || isInside(project.folderOf(info), cwd, machine.platform);
     const distance = !project.isOwnWork(info) ? 2 : isInFolder ? 0 : 1;
-    if (best && best.rank <= 2 * distance) continue;
+    if ((best && best.rank <= 2 * distance) || (await isEmpty(workspace, listed))) continue;
     const isUnmoved =
       info.agent === target?.name &&
       !ranElsewhere &&
       (await store.sessions({ lineage: info.lineage })).every(({ header }) => header.agent === info.agent);
     const rank = 2 * distance + Number(isUnmoved);
+    if (best?.rank === rank + 1 && best.isUnmoved) passedOver = best.listed;
     if (!best || rank < best.rank) best = { listed, rank, isUnmoved };
     if (rank === 0) break;
+  }
+  if (target && passedOver) {
+    const { name, title } = passedOver.info;
+    warn(
+      `"${oneLine(name ?? title, 60)}" is later, but was passed over: it is in ${target.title} already, so resume it there.`,
+    );
   }
   return best && (best.isUnmoved ? best.listed : endOfLine(project, best.listed));
 }

@@ -11,6 +11,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { archive } from "../audit/support.ts";
 import { answer, claudeSession, toolStep } from "../move/support.ts";
 import { CLI, carryon, carryonJson, environmentOf } from "../support/cli.ts";
 import { tempMachine } from "../support/home.ts";
@@ -57,6 +58,24 @@ describe("a move", () => {
     const plain = () => carryon(machine, ["continue", "--in", "codex"]).stdout;
     expect(plain()).toMatch(/^Moved "Fix the cart\."\nClaude Code → Codex/);
     expect(plain()).toMatch(/is already in Codex\.\nResume it with: codex resume /);
+  });
+
+  test("says so when it passes over later work that has only ever been in the target", () => {
+    const machine = tempMachine();
+    const { id } = claudeSession(machine, talk);
+    carryon(machine, ["continue", id, "--in", "codex"]);
+    const later = claudeSession(machine, [["user", "Add tax."]], "aaaaaaaa-2222-4333-8444-555555555555");
+    writeFileSync(later.path, readFileSync(later.path, "utf8").replace("2026-", "2999-"));
+    const { stdout, stderr } = carryon(machine, ["continue", "--in", "claude", "--dry-run"]);
+    expect(stdout).toContain('Would move "Fix the cart."');
+    expect(stderr).toMatch(/"Add tax\." is later.*in Claude Code already/);
+  });
+
+  test("a library session in which nothing was said is not the latest work", async () => {
+    const machine = tempMachine();
+    claudeSession(machine, talk);
+    await archive(machine, [{ type: "update", model: "m" }], { minute: 100_000_000 });
+    expect(carryon(machine, ["continue", "--in", "codex", "--dry-run"]).stdout).toContain('Would move "Fix the cart."');
   });
 
   test("honours the agents' and the archive's variables", () => {
