@@ -66,6 +66,8 @@ export interface Gap extends Pointer {
 export interface Explanation extends Pointer {
   agent: string;
   title: string;
+  /** The session's name, if it was given one. */
+  name?: string;
   at: string;
   model?: string;
   /** Set for a sub-agent's action. */

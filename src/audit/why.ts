@@ -141,11 +141,11 @@ async function* aboutFile(query: WhyQuery, given: string, line?: number): AsyncG
 }
 
 async function explain(logs: SessionLogs, { holder, call, after, details, gaps }: FoundAction): Promise<Explanation> {
-  const { agent, title } = infoOfRecord(holder.log.record);
+  const { agent, title, name } = infoOfRecord(holder.log.record);
   const { at, thread } = holder.event;
   const model = holder.event.type === "message" ? holder.event.model : undefined;
   const trail = call ? await trailOf(logs, holder, call) : await requestAt(logs, after);
-  const facts = { ...pointerAt(holder), agent, title, at, model, thread };
+  const facts = { ...pointerAt(holder), agent, title, name, at, model, thread };
   return { ...facts, action: shortened(details), ...trail, gaps: [...gaps, ...trail.gaps] };
 }
 

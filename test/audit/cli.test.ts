@@ -35,6 +35,14 @@ test("why tells the story of a file with no sync beforehand, and no control code
   );
 });
 
+test("why and a handoff call a session by its name", () => {
+  const { machine, id } = machineWithSession();
+  carryon(machine, ["rename", id, "cart total"]);
+  expect(carryon(machine, ["why", "cart.js"]).stdout).toContain("cart total · Claude Code");
+  expect(carryonJson(machine, ["why", "cart.js"]).actions).toMatchObject([{ name: "cart total" }]);
+  expect(carryon(machine, ["continue", id, "--in", "cursor", "--dry-run"]).stderr).toContain('Handoff of "cart total"');
+});
+
 test("why still explains a session from which a string was erased, without that string", () => {
   const machine = tempMachine();
   const secret = "hunter2-7c1e0b55";

@@ -119,6 +119,7 @@ test("push, pull and continue open the work in the other machine's clone, with i
   writeFileSync(join(laptop.cwd, "cart.ts"), "new\n");
 
   expect(carryon(laptop, ["push"]).stdout).toMatch(/go along: cart\.ts[^]*Pushed 1 session/);
+  expect(carryon(laptop, ["vault", "list"]).stdout).toContain('this machine is "laptop"');
   expect(carryonJson(devbox, ["pull"])).toMatchObject({ sessions: 1, bytes: expect.any(Number) });
   for (const args of [["list"], ["show", "last"], ["continue", "--in", "codex", "--dry-run"]])
     expect(carryon(devbox, args).stdout).toContain("laptop");

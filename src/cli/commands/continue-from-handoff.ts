@@ -46,7 +46,7 @@ function report(plan: PromptStart, applied: string[], { json, dryRun = false, wi
       ? `Opening ${opening}.`
       : `${dryRun ? "Nothing was written. " : ""}Paste the prompt into ${opening}. At a terminal, Carryon opens it unless you add --no-launch or --dry-run.`;
     const lines = [
-      `Handoff of "${oneLine(plan.title, 60)}"`,
+      `Handoff of "${oneLine(source.info.name ?? plan.title, 60)}"`,
       lessThanMove(agent),
       ...appliedLines(applied, dryRun),
       next,

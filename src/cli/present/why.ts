@@ -121,9 +121,10 @@ function headline({ kind, path, tool, inferred, outcome, exitCode }: ActionDetai
 }
 
 export function explanationLines(explanation: Explanation, machine: Machine, isFull: boolean): string[] {
-  const { session, event, agent, model, at, action, request, leadUp, reasons, reads, delegations, gaps } = explanation;
+  const { session, event, agent, name, model, at } = explanation;
+  const { action, request, leadUp, reasons, reads, delegations, gaps } = explanation;
   const page = new ExplanationPrinter(session, isFull);
-  const facts = [agentNamed(agent)?.title ?? agent, model, ago(at, machine.now()), `${session}/${event}`];
+  const facts = [name, agentNamed(agent)?.title ?? agent, model, ago(at, machine.now()), `${session}/${event}`];
   return [
     `● ${headline(action, machine)}`,
     paint("dim", `  ${terminalSafe(oneLine(facts.filter(Boolean).join(" · "), 300))}`),
