@@ -2,7 +2,7 @@ import { basename, dirname } from "node:path";
 import { recordsBetween } from "../../../io/json-lines.ts";
 import { utf8Chunks } from "../../../io/lines.ts";
 import type { Machine } from "../../../io/machine.ts";
-import { diskFile, readRange } from "../../../io/read-files.ts";
+import { diskFile, readRange, statOf } from "../../../io/read-files.ts";
 import { asObject, asObjects, asString, type JsonObject } from "../../../log/json.ts";
 import { addTo } from "../../../log/lists.ts";
 import type { Summary } from "../../../log/reading.ts";
@@ -78,7 +78,8 @@ export function find(machine: Machine): FoundSession[] {
     // A conversion makes a `.jsonl` of a `.json`, and copying a folder gives both the same age.
     const paths = new Set(copies.map(({ path }) => path));
     const current = copies.filter(({ path }) => !paths.has(`${path}l`));
-    current.sort((a, b) => b.updatedMs - a.updatedMs || (a.path < b.path ? 1 : -1));
+    const sizeOf = ({ path }: FoundSession): number => statOf(path)?.size ?? 0;
+    current.sort((a, b) => b.updatedMs - a.updatedMs || sizeOf(b) - sizeOf(a) || (a.path < b.path ? 1 : -1));
     return current.find(isResumable) ?? current.slice(0, 1);
   });
 }

@@ -264,7 +264,7 @@ describe("macOS's sandbox", () => {
     filesUnder(machine.home)
       .filter((path) => path.endsWith(".jsonl"))
       .map((path) => relative(machine.home, path).split("/tmp/")[0])
-      .sort();
+      .sort((a, b) => a.localeCompare(b));
   const BOTH = [".cache/.gemini", ".gemini"];
 
   test("its sessions are listed, read, removed and restored", async () => {
@@ -312,6 +312,8 @@ describe("macOS's sandbox", () => {
     expect(storesUsed(machine)).toEqual(BOTH);
     const path = filesUnder(inSandbox(machine)).find((file) => file.endsWith(".jsonl"));
     put(path, readFileSync(path, "utf8") + lines([reply("later", "done")]));
+    // A copied home gives both the same age.
+    for (const file of filesUnder(machine.home)) utimesSync(file, 1, 1);
     expect(geminiCli.find(machine)).toMatchObject([{ path }]);
     expect(geminiCli.canResume(path, machine, machine.cwd)).toBe(false);
   });
