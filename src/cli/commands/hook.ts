@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises";
 import { answerHook } from "../../continuity/hook.ts";
 import { answerOf } from "../../formats/agents/common/hooks.ts";
 import { AGENTS, requireAgent } from "../../formats/agents/registry.ts";
@@ -34,6 +35,7 @@ export async function run({ args: [name = ""], machine }: CommandInput<object>):
     if (AGENTS.some((other) => other !== agent && other.hooks?.isCaller?.(machine))) return;
     const call = hooks?.parse(input);
     if (call) call.transcript ??= hooks?.transcriptOf?.(call, machine);
+    if (call && hooks?.logDelayMs) await setTimeout(Math.max(0, hooks.logDelayMs - performance.now()));
     const text = hooks && call && (await answerHook({ machine, agent, hooks, call }));
     if (call && text) process.stdout.write(`${asciiJson(hooks.answer?.(text) ?? answerOf(call, text))}\n`);
     if (call?.moment === "save") {

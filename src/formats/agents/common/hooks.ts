@@ -68,6 +68,8 @@ export interface Hooks {
   answer?(text: string): JsonObject;
   /** The session's file, for an agent whose calls do not name it. */
   transcriptOf?(call: HookCall, machine: Machine): string | undefined;
+  /** For an agent that writes its log a moment after it calls a hook: how long to wait before reading it. */
+  logDelayMs?: number;
   /** For an agent whose calls do not say. Looks only at the transcript's end. */
   contextUse?(call: HookCall, machine: Machine): ContextUse | undefined;
   /** For an agent with no hook after a compaction: a mark of the newest that lies between these offsets. */

@@ -50,6 +50,8 @@ export const hooks: Hooks = {
   parse: (input) => parseCall({ ...input, transcript_path: undefined }, MOMENTS),
   transcriptOf: ({ nativeId }, machine) =>
     /^[\w-]+$/.test(nativeId) ? join(root(machine), "session-state", nativeId, "events.jsonl") : undefined,
+  // It writes its events once it has been idle for 100 ms.
+  logDelayMs: 160,
   // Set for its hooks, and not for the commands that its model runs.
   isCaller: ({ env }) => env.COPILOT_PROJECT_DIR !== undefined,
   answer: (text) => ({ additionalContext: text }),
