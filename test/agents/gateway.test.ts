@@ -124,7 +124,7 @@ describe.concurrent("carryon run", () => {
         ledger: expect.arrayContaining([expect.objectContaining({ what: "sealed item", fate: "archived" })]),
       },
     ]);
-    expect((await json(sandbox, "search", "quinces")).hits).toHaveLength(1);
+    expect((await json(sandbox, "search", "quinces", "--exact")).hits).toHaveLength(1);
     expect(await json(sandbox, "verify")).toMatchObject({ ok: true });
 
     const { history } = await moveAndResume(sandbox, "last", next);
