@@ -45,6 +45,7 @@ test("the packed package holds the build, the manual and the example, and all th
   const [{ filename, files }] = JSON.parse(npm(ROOT, "pack", "--json", "--pack-destination", folder));
   expect(files.map(({ path }) => path).filter((path) => !/^(dist|docs|examples)\//.test(path))).toEqual([
     "CHANGELOG.md",
+    "CONTRIBUTING.md",
     "LICENSE",
     "README.md",
     "package.json",
