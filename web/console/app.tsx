@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { GovernedApi } from "../../src/governance/api.ts";
 import type { Page } from "../../src/governance/contract/operation.ts";
 import type { Caller } from "../../src/governance/model/identity.ts";
@@ -169,8 +169,10 @@ export function App({ api, caller, isSlow, openQuestion, onSignOut }: Props): VN
   useLayoutEffect(() => {
     openQuestion.current = question?.id;
   }, [question]);
-  useEffect(() => {
-    const shownFor = Math.max(ANNOUNCED_MS.least, ANNOUNCED_MS.perCharacter * (announcement?.length ?? 0));
+  // Not after the paint, when an earlier timer could already have cleared the new announcement.
+  useLayoutEffect(() => {
+    if (announcement === undefined) return undefined;
+    const shownFor = Math.max(ANNOUNCED_MS.least, ANNOUNCED_MS.perCharacter * announcement.length);
     const timer = setTimeout(() => announce(undefined), shownFor);
     return () => clearTimeout(timer);
   }, [announcement, writes]);
