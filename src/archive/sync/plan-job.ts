@@ -99,15 +99,18 @@ async function planAppended(job: PackedJob, grewFrom: number | undefined): Promi
   return { row, reading: planReading(row, { newest, onto: newest }, details, additions), artifacts: read.artifacts };
 }
 
+/** Reads all of a source, without what was forgotten. */
+function readScrubbed(
+  reader: Parameters<typeof readPacked>[0],
+  { store, id, forgotten, source, packed }: Pick<PackedJob, "store" | "id" | "forgotten" | "source" | "packed">,
+): ReturnType<typeof readPacked> {
+  const { sourceText, read } = readPacked(reader, source, packed.files, blockBytesIn(store, id, source, packed));
+  return { sourceText, read: scrubReading(forgotten, read) };
+}
+
 async function planWhole(job: PackedJob, grewFrom: number | undefined): Promise<ReadPlan> {
-  const { store, id, agent, forgotten, source, packed } = job;
-  const { sourceText, read: unscrubbed } = readPacked(
-    agent,
-    source,
-    packed.files,
-    blockBytesIn(store, id, source, packed),
-  );
-  const read = scrubReading(forgotten, unscrubbed);
+  const { store, agent, forgotten, source, packed } = job;
+  const { sourceText, read } = readScrubbed(agent, job);
   const row = await rowOf(job, read);
   const [main] = source.files;
   // A short session is soon read again.
@@ -173,13 +176,7 @@ async function planArchived(store: ArchiveStore, id: string): Promise<JobOutcome
   const reader = packed && (await readerFor(packed.format));
   if (!record || !packed || !reader) return { kind: "skipped" };
   const source = held(unpackSource(packed));
-  const { sourceText, read: unscrubbed } = readPacked(
-    reader,
-    source,
-    packed.files,
-    blockBytesIn(store, id, source, packed),
-  );
-  const read = scrubReading(forgotten, unscrubbed);
+  const { sourceText, read } = readScrubbed(reader, { store, id, forgotten, source, packed });
   const { title = record.title, cwd = record.cwd } = read.summary;
   const updatedAt = new Date(activityMs(read) ?? record.updatedAt).toISOString();
   const row = { header: record.header, family: record.family, updatedAt, title, cwd };
