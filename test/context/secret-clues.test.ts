@@ -9,7 +9,7 @@ const LEFT_OUT = ["filter-comments", "gcp", "basicauth", "database-connection-st
 /** The patterns that the installed secretlint runs, as it hands them to a text. */
 function secretlintPatterns() {
   const patterns: [string, RegExp][] = [];
-  for (const rule of rules as any[]) {
+  for (const rule of rules) {
     const kind = rule.meta.id.replace(/^.*-rule-/, "");
     if (LEFT_OUT.includes(kind)) continue;
     const matchAll = (pattern) => (patterns.push([kind, pattern]), []);
