@@ -7,7 +7,7 @@ import { CLINE } from "./harness/drivers/cline.ts";
 import { COPILOT_CLI } from "./harness/drivers/copilot-cli.ts";
 import { KIMI_CODE } from "./harness/drivers/kimi-code.ts";
 import { QWEN_CODE } from "./harness/drivers/qwen-code.ts";
-import { goLimitAnswer, planLimitAnswer, usageLimitAnswer } from "./harness/limits.ts";
+import { goLimitAnswer, googleDailyLimitAnswer, planLimitAnswer, usageLimitAnswer } from "./harness/limits.ts";
 import { HARNESS, KIT, PROJECT } from "./harness/sandbox.ts";
 import { newMachine, offersTools } from "./harness/user.ts";
 
@@ -15,7 +15,7 @@ const SOCKET = `${KIT}/mock.sock`;
 const DRIVERS = [CLAUDE_CODE, CODEX, GEMINI_CLI, PI, OPENCODE, KILO, QWEN_CODE, COPILOT_CLI, CLINE, KIMI_CODE];
 const TASK = "Count the plums.";
 const limited = (seconds: number) => (request) => usageLimitAnswer(request.api, new Date(Date.now() + seconds * 1000));
-const GOOGLE_LIMIT = limited(0);
+const GOOGLE_LIMIT = limited(7200);
 const sent = (request) => JSON.stringify(request.body);
 
 /** Runs a shell script beside one mock for all agents, which gives `replies` in order to the conversation's requests. */
@@ -35,16 +35,19 @@ async function run(script: string, replies, thereafter?) {
   machine.write(".copilot/config.json", JSON.stringify({ trustedFolders: [PROJECT] }));
   const qwen = JSON.parse(QWEN_CODE.settings[".qwen/settings.json"]);
   machine.write(".qwen/settings.json", JSON.stringify({ ...qwen, tools: { todoWrite: { enabled: true } } }));
+  // Otherwise it would retry a login's limit for ever.
+  const gemini = JSON.parse(GEMINI_CLI.settings[".gemini/settings.json"]);
+  machine.write(".gemini/settings.json", JSON.stringify({ ...gemini, ui: { errorVerbosity: "full" } }));
   const requests = [];
-  let isGoogleLimited = false;
+  let googleLimit;
   await using _mock = await startMock({
     socket: machine.outside(SOCKET),
     script(request) {
       if (!offersTools(request)) return { text: "A side answer" };
       // Gemini CLI tries a second model before it gives up.
-      if (request.api.startsWith("gemini") && isGoogleLimited) return limited(0)(request);
+      if (request.api.startsWith("gemini") && googleLimit) return googleLimit(request);
       const reply = replies[requests.push(request) - 1] ?? thereafter;
-      isGoogleLimited ||= reply === GOOGLE_LIMIT;
+      if (reply === GOOGLE_LIMIT || reply === googleDailyLimitAnswer) googleLimit = reply;
       return typeof reply === "function" ? reply(request) : reply;
     },
   });
@@ -112,7 +115,7 @@ test.concurrent("unattended, the work passes three limits and comes back to the 
 test.concurrent("unattended, new sessions in Gemini CLI and Codex are followed, and Pi can come last", async () => {
   const { stdout, printed, requests } = await run(
     `carryon relay gemini pi --json --prompt=--plums; carryon relay codex --json --max-wait 1 --prompt Pears --model gpt-5.5`,
-    [GOOGLE_LIMIT, { text: "Done." }, limited(7200)],
+    [googleDailyLimitAnswer, { text: "Done." }, limited(7200)],
   );
   const [first, second] = stdout
     .trim()

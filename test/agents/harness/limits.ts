@@ -43,7 +43,24 @@ const openai = (resetsAt: Date) =>
     },
   );
 
-const google = () =>
+/** Code Assist's, which a Google login uses. */
+const google = (resetsAt: Date) => {
+  const wait = `${seconds(resetsAt) - seconds(new Date())}s`;
+  const type = (name) => ({ "@type": `type.googleapis.com/google.rpc.${name}` });
+  const error = {
+    code: 429,
+    status: "RESOURCE_EXHAUSTED",
+    message: `You have exhausted your capacity on this model. Your quota will reset after ${wait}.`,
+    details: [
+      { ...type("ErrorInfo"), reason: "QUOTA_EXHAUSTED", domain: "cloudcode-pa.googleapis.com" },
+      { ...type("RetryInfo"), retryDelay: wait },
+    ],
+  };
+  return jsonAnswer({ error }, 429);
+};
+
+/** An API key's. It resets at midnight, Pacific time, so no test may count on what resets before it. */
+export const googleDailyLimitAnswer = () =>
   jsonAnswer(
     {
       error: {
@@ -67,9 +84,10 @@ export function planLimitAnswer(api: string) {
     type: "access_terminated_error",
     message: "You've reached your usage limit for this billing cycle. Your quota will be refreshed in the next cycle.",
   };
+  const inThreeDays = new Date(Date.now() + 3 * 86_400_000).toISOString().slice(5, 19).replace("T", " ");
   const alibaba = {
     code: "insufficient_quota",
-    message: "Your token-plan 1-week quota has been exhausted. The quota will reset at 01-02 09:25:00 UTC.",
+    message: `Your token-plan 1-week quota has been exhausted. The quota will reset at ${inThreeDays} UTC.`,
   };
   const answer = api.startsWith("openai") ? jsonAnswer({ error: alibaba }, 429) : jsonAnswer({ error: kimi }, 403);
   // Not the providers' own. It only shortens the agents' retries.
@@ -84,4 +102,4 @@ export const goLimitAnswer = () =>
   );
 
 export const usageLimitAnswer = (api: string, resetsAt: Date) =>
-  api.startsWith("anthropic") ? anthropic(resetsAt) : api.startsWith("openai") ? openai(resetsAt) : google();
+  (api.startsWith("anthropic") ? anthropic : api.startsWith("openai") ? openai : google)(resetsAt);
