@@ -54,6 +54,15 @@ test("a limit is told from other errors, with its reset", () => {
 });
 
 test.each([
+  ["2026-12-31T07:59:30Z", "2026-12-31T08:00:00.000Z"],
+  ["2026-12-31T08:00:00Z", "2027-01-01T08:00:00.000Z"],
+  ["2027-03-14T09:00:00Z", "2027-03-15T07:00:00.000Z"],
+  ["2027-11-07T07:30:00Z", "2027-11-08T08:00:00.000Z"],
+])("Google's daily quota at %s resets at the next Pacific midnight", (now, resetsAt) => {
+  expect(limitInText("You have exhausted your daily quota", new Date(now))).toEqual({ resetsAt });
+});
+
+test.each([
   ["You have hit your ChatGPT usage limit (plus plan). Try again in ~45 min.", "2026-12-31T12:45:00.000Z"],
   ['429 {"error":{"type":"GoUsageLimitError","message":"Resets in 2hr 5min."}}', "2026-12-31T14:05:00.000Z"],
   ["Daily free limit reached on model x. Try again in 1 day 3 hours", "2027-01-01T15:00:00.000Z"],
@@ -89,6 +98,22 @@ test("Gemini CLI is not run unattended where it would ignore the policy that kee
   writeFileSync(join(machine.home, "policies/company.toml"), "");
   expect(() => check(true)).toThrow("approving everything");
   expect(() => check(false)).not.toThrow();
+});
+
+test("a relay says before it starts that Gemini CLI's settings would hide the limit of a Google login", () => {
+  const machine = tempMachine();
+  const warned = (selectedType, ui = {}, flags = []) => {
+    mkdirSync(join(machine.home, ".gemini"), { recursive: true });
+    const settings = { security: { auth: { selectedType } }, ui };
+    writeFileSync(join(machine.home, ".gemini/settings.json"), JSON.stringify(settings));
+    const { stderr, stdout } = carryon(machine, ["relay", "claude", "gemini", "--dry-run", ...flags]);
+    expect(stdout).toContain("Would open");
+    return stderr.includes("ui.errorVerbosity");
+  };
+  expect(warned("oauth-personal")).toBe(true);
+  expect(warned("oauth-personal", { errorVerbosity: "full" })).toBe(false);
+  expect(warned("oauth-personal", {}, ["--unattended", "--prompt", "Hi"])).toBe(false);
+  expect(warned("gemini-api-key")).toBe(false);
 });
 
 test("a limit that Gemini CLI logs beside a resumed session counts, until the next request", async () => {

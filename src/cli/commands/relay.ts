@@ -158,6 +158,8 @@ export async function run({ args, options, machine, passed = [] }: CommandInput<
   if (!isUnattended) checkPrompt(machine, first, optionsFor(first, prompt).launch, { opening });
   checkInstalled(agents, machine, options);
   const leg = await firstLeg(machine, first, options, optionsFor(first, prompt));
+  if (!isUnattended)
+    leg.warnings.push(...agents.flatMap(({ launcher }) => launcher.hiddenLimitWarning?.(machine) ?? []));
   if (dryRun) {
     describeLeg(leg, true);
     const { command, cwd } = leg;

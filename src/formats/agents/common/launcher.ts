@@ -34,6 +34,8 @@ export interface Launcher {
   unattended?(run: UnattendedRun, machine: Machine, cwd: string): string[];
   /** Why that command would allow more on this machine, as the end of a sentence. */
   obstacleToUnattended?(machine: Machine): string | undefined;
+  /** A warning, if with its present settings its interface would never log a limit. */
+  hiddenLimitWarning?(machine: Machine): string | undefined;
   /** For an agent that logs no limit when unattended: finds one at the end of a failed run's standard error. */
   limitInOutput?(output: string, now: Date): UsageLimit | undefined;
   /** The session that a running process has open now, which a person can change from inside. */

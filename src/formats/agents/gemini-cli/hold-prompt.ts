@@ -1,7 +1,7 @@
 // Gemini CLI sends an opening message while it is still loading a resumed history, and so without it. It does await a
 // BeforeAgent hook first. An extension is the only way to give it one that changes none of the user's files.
 import { rmSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { errorCode } from "../../../io/file-errors.ts";
 import type { Machine } from "../../../io/machine.ts";
@@ -10,25 +10,20 @@ import { writeAll } from "../../../io/write-files.ts";
 import { asArray } from "../../../log/json.ts";
 import type { FoundSession } from "../common/agent.ts";
 import { commandLine } from "../common/hooks.ts";
-import { jsoncAt, valueAt } from "../common/settings.ts";
-import { root, settingsFiles, systemFolder } from "./settings.ts";
+import { layeredSettings, root } from "./settings.ts";
 
 const PREFIX = "carryon-wait-";
 
 /** What would keep the hook from running. */
 export function obstacleToHook(machine: Machine, flags: string[]): string | undefined {
-  const { env, cwd } = machine;
-  const system = env.GEMINI_CLI_SYSTEM_SETTINGS_PATH || join(systemFolder(machine), "settings.json");
-  const defaults = env.GEMINI_CLI_SYSTEM_DEFAULTS_PATH || join(dirname(system), "system-defaults.json");
-  const layers = [defaults, ...settingsFiles(machine, cwd), system].map(jsoncAt);
-  const any = (...path: string[]): unknown[] => layers.map((layer) => valueAt(layer, ...path));
+  const any = layeredSettings(machine);
   const hasFlag = (pattern: RegExp): boolean => flags.some((flag) => pattern.test(flag));
   if (any("hooksConfig", "enabled").includes(false)) return "its hooks are turned off";
   const isRestricted =
     any("admin", "extensions", "enabled").includes(false) ||
     any("security", "allowedExtensions").some((list) => asArray(list).length > 0);
   if (isRestricted || hasFlag(/^(-e|--extensions)(=|$)/)) return "its extensions are restricted";
-  const isSandboxed = !/^(0|false|)$/i.test(env.GEMINI_SANDBOX ?? "") || any("tools", "sandbox").some(Boolean);
+  const isSandboxed = !/^(0|false|)$/i.test(machine.env.GEMINI_SANDBOX ?? "") || any("tools", "sandbox").some(Boolean);
   return isSandboxed || hasFlag(/^(-s|--sandbox)(=|$)/) ? "it runs in a sandbox" : undefined;
 }
 

@@ -6,7 +6,7 @@ import { asStrings } from "../../../log/json.ts";
 import { type Launcher, withVariable } from "../common/launcher.ts";
 import { jsoncAt } from "../common/settings.ts";
 import { holdPrompt, obstacleToHook } from "./hold-prompt.ts";
-import { limitInText } from "./limits.ts";
+import { hiddenLimitWarning, limitInText } from "./limits.ts";
 import { modelSettings, settingsFiles, systemFolder } from "./settings.ts";
 
 export const launcher: Launcher = {
@@ -34,5 +34,6 @@ export const launcher: Launcher = {
     if (!entriesOf(folder).some(({ name }) => name.endsWith(".toml"))) return undefined;
     return `with the policies in ${folder} it ignores the one that keeps its model from approving everything`;
   },
+  hiddenLimitWarning,
   limitInOutput: limitInText,
 };

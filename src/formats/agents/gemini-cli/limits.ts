@@ -1,4 +1,5 @@
 import { basename, dirname, join } from "node:path";
+import type { Machine } from "../../../io/machine.ts";
 import { entriesOf } from "../../../io/read-files.ts";
 import { asArray, asObject, asString, type JsonObject } from "../../../log/json.ts";
 import { isoTime } from "../../../log/text.ts";
@@ -6,6 +7,7 @@ import type { UsageLimit } from "../../../log/types.ts";
 import type { FoundSession } from "../common/agent.ts";
 import { newestIn } from "../common/file-ends.ts";
 import { ENDED, endedAt, limitUntil, type TurnState, WORKING } from "../common/turn-state.ts";
+import { layeredSettings, settingsFiles } from "./settings.ts";
 
 const DAY_SECONDS = 86_400;
 /** It retries by itself after a shorter wait. */
@@ -14,10 +16,28 @@ const MIN_RESET_SECONDS = 60;
 const secondsOf = (hours = "0", minutes = "0", seconds = "0"): number =>
   Number(hours) * 3600 + Number(minutes) * 60 + Number(seconds);
 
+const pacificSeconds = (ms: number): number =>
+  secondsOf(
+    ...new Date(ms).toLocaleTimeString("en-GB", { timeZone: "America/Los_Angeles", hourCycle: "h23" }).split(":"),
+  );
+
 /** Google's daily quotas reset at midnight, Pacific time. */
 function secondsToDailyReset(now: Date): number {
-  const clock = now.toLocaleTimeString("en-GB", { timeZone: "America/Los_Angeles", hourCycle: "h23" });
-  return DAY_SECONDS - secondsOf(...clock.split(":"));
+  const wait = DAY_SECONDS - pacificSeconds(now.getTime());
+  // That is an hour out on a day when the clocks change.
+  const past = pacificSeconds(now.getTime() + wait * 1000);
+  return wait - past + (past > DAY_SECONDS / 2 ? DAY_SECONDS : 0);
+}
+
+/** Its interface takes a Google login's limit for a busy model, which by default it retries unseen and without end. */
+export function hiddenLimitWarning(machine: Machine): string | undefined {
+  const setting = layeredSettings(machine);
+  const hasLogin = setting("security", "auth", "selectedType").at(-1) === "oauth-personal";
+  if (!hasLogin || setting("ui", "errorVerbosity").at(-1) === "full") return undefined;
+  return (
+    "With a Google login, Gemini CLI keeps retrying at its limit and logs nothing, so the relay would not move on. " +
+    `Set ui.errorVerbosity to "full" in ${settingsFiles(machine, machine.cwd)[0]}.`
+  );
 }
 
 /** Reads the text of an error, as it is logged or printed. */

@@ -1,4 +1,4 @@
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import type { TargetRules } from "../../../context/conversation.ts";
 import type { Machine } from "../../../io/machine.ts";
 import { asNumber, asObject, asString, type JsonObject } from "../../../log/json.ts";
@@ -25,6 +25,15 @@ export const settingsFiles = (machine: Machine, cwd: string): string[] => [
   join(root(machine), "settings.json"),
   join(cwd, ".gemini", "settings.json"),
 ];
+
+/** What each layer of settings, the administrator's too, says at `path`. The last one wins. */
+export function layeredSettings(machine: Machine): (...path: string[]) => unknown[] {
+  const { env, cwd } = machine;
+  const system = env.GEMINI_CLI_SYSTEM_SETTINGS_PATH || join(systemFolder(machine), "settings.json");
+  const defaults = env.GEMINI_CLI_SYSTEM_DEFAULTS_PATH || join(dirname(system), "system-defaults.json");
+  const layers = [defaults, ...settingsFiles(machine, cwd), system].map(jsoncAt);
+  return (...path) => layers.map((layer) => valueAt(layer, ...path)).filter((value) => value !== undefined);
+}
 
 export function modelSettings(machine: Machine, cwd: string): ModelSettings {
   const named = settingsFiles(machine, cwd)
