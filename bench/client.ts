@@ -2,7 +2,8 @@
 import { join } from "node:path";
 import { newRow } from "../src/client/new-session.ts";
 import { SessionLog } from "../src/client/session-log.ts";
-import { RenderCache, renderRequest } from "../src/formats/providers/render.ts";
+import { RenderCache } from "../src/formats/providers/common/cache.ts";
+import { renderRequest } from "../src/formats/providers/render.ts";
 import { API_NAMES } from "../src/formats/providers/registry.ts";
 import { textPart } from "../src/log/text.ts";
 import type { EventBody } from "../src/log/types.ts";

@@ -1,9 +1,10 @@
 // Building the request for a 1,000-turn session, beside JSON.stringify of that request.
 import { historyOf } from "../src/context/history.ts";
 import type { ApiName } from "../src/formats/providers/common/api.ts";
+import { RenderCache } from "../src/formats/providers/common/cache.ts";
 import { issuerOf } from "../src/formats/providers/common/target.ts";
 import { API_NAMES, apiNamed } from "../src/formats/providers/registry.ts";
-import { RenderCache, renderRequest } from "../src/formats/providers/render.ts";
+import { renderRequest } from "../src/formats/providers/render.ts";
 import type { Event, EventBody } from "../src/log/types.ts";
 import { apis as mocks } from "../test/support/mock/index.ts";
 import { median, reportRatio } from "./support.ts";

@@ -1,6 +1,6 @@
 import { windowOf } from "../context/windows.ts";
 import type { HostedTool, Settings } from "../formats/providers/common/api.ts";
-import { RenderCache } from "../formats/providers/render.ts";
+import { RenderCache } from "../formats/providers/common/cache.ts";
 import type { EventBody, LedgerLine, ToolCallPart } from "../log/types.ts";
 import { windowOverrides } from "../sessions/config.ts";
 import type { Endpoint } from "./endpoint.ts";

@@ -4,9 +4,9 @@ import { isText } from "../context/attachments.ts";
 import type { History } from "../context/history.ts";
 import { textsOf } from "../context/prepare.ts";
 import type { Secret } from "../context/secrets.ts";
-import type { RenderedRequest, RenderOptions, Target } from "../formats/providers/common/api.ts";
+import type { Target } from "../formats/providers/common/api.ts";
 import { baseUrlOf } from "../formats/providers/common/target.ts";
-import { renderRequest } from "../formats/providers/render.ts";
+import { type RenderedRequest, type RenderOptions, renderRequest } from "../formats/providers/render.ts";
 import { mapStrings } from "../log/json.ts";
 import type { Artifacts, Event, EventBody } from "../log/types.ts";
 
@@ -87,8 +87,7 @@ export async function renderReplacing(
 ): Promise<RenderedRequest> {
   if (secrets.length === 0) return render(options);
   const { redactor } = await import("../context/secrets.ts");
-  const replace = redactor(secrets);
-  const rendered = await render({ ...options, redact: () => replace });
+  const rendered = await render({ ...options, redact: redactor(secrets) });
   if (!hasReplaced(rendered.ledger)) return rendered;
   const kinds = [...new Set(secrets.map(({ kind }) => kind))].join(", ");
   const { host } = new URL(baseUrlOf(options.target));

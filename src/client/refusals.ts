@@ -1,10 +1,10 @@
 // A provider that has refused a feature would refuse it on every later request. So the refusal is logged, and the
 // requests after it leave the feature out.
 import type { History } from "../context/history.ts";
-import type { Failure, RenderedRequest, RenderOptions, Target } from "../formats/providers/common/api.ts";
+import type { Failure, Target } from "../formats/providers/common/api.ts";
 import type { Feature } from "../formats/providers/common/failure.ts";
 import { baseUrlOf } from "../formats/providers/common/target.ts";
-import { renderRequest } from "../formats/providers/render.ts";
+import { type RenderedRequest, type RenderOptions, renderRequest } from "../formats/providers/render.ts";
 import { asObject, isObject, type JsonObject } from "../log/json.ts";
 import type { Event, EventBody, EventOf, Wire } from "../log/types.ts";
 

@@ -1,6 +1,7 @@
 import type { History } from "../context/history.ts";
-import type { Delta, HostedTool, RenderedRequest, RenderOptions } from "../formats/providers/common/api.ts";
+import type { Delta, HostedTool } from "../formats/providers/common/api.ts";
 import type { Feature } from "../formats/providers/common/failure.ts";
+import type { RenderedRequest, RenderOptions } from "../formats/providers/render.ts";
 import type { EventBody, LedgerLine } from "../log/types.ts";
 import type { AgentLoop, BoundModel, TurnRun } from "./agent-loop.ts";
 import type { Endpoint } from "./endpoint.ts";

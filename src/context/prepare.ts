@@ -21,8 +21,8 @@ export interface PrepareOptions {
   budget?: number;
   mode?: HistoryMode;
   translate?: AssembleOptions["translate"];
-  /** Replaces likely secrets. A function is given every text, and says what to replace in them. */
-  redact?: boolean | ((texts: string[]) => (text: string) => string);
+  /** Is given every text, and returns what replaces the likely secrets in them. */
+  redact?: (texts: string[]) => (text: string) => string;
   /** Leaves the target's own seals behind too, for this reason. */
   withoutSeals?: string;
   /** A ledger that already holds lines, such as records that never became events. */
@@ -75,14 +75,6 @@ export function textsOf(turns: readonly { parts: Part[]; results?: { parts: Part
   return texts;
 }
 
-// Before fitting, because a cut through a key would leave a half that no rule recognises.
-async function redactSecrets(turns: DraftTurn[], how: PrepareOptions["redact"]): Promise<void> {
-  const { findSecrets, redactor } = await import("./secrets.ts");
-  const texts = textsOf(turns);
-  const redact = typeof how === "function" ? how(texts) : redactor(findSecrets(texts));
-  rewriteText(turns, redact, (trace) => withFate(trace, "shortened", "secrets were replaced"));
-}
-
 function reasonOffBranch({ event }: HistoryEntry, thread: string | undefined): string {
   if (event.type === "native") return "of a kind that Carryon does not know";
   if (event.thread !== thread) return "in a sub-agent's thread";
@@ -114,7 +106,9 @@ export async function prepare(history: History, options: PrepareOptions): Promis
   repairAttachments(turns, artifacts, rules);
   repairCalls(turns, rules, earlier?.callIds);
   repairUnicode(turns);
-  if (options.redact) await redactSecrets(turns, options.redact);
+  // Before fitting, because a cut through a key would leave a half that no rule recognises.
+  const redact = options.redact?.(textsOf(turns));
+  if (redact) rewriteText(turns, redact, (trace) => withFate(trace, "shortened", "secrets were replaced"));
   placeSystemTurns(turns, rules);
   // What was truncated as a huge source was read has been cut for the same reason.
   let wasCut = context.some(({ entry }) => entry.truncated);

@@ -47,7 +47,7 @@ test("redaction reaches calls and results, and a secret goes also where nothing 
     reply(call("a", "http", { headers: { api_key: value } })),
     result("a", `sent ${value}`),
   ];
-  const { turns, ledger } = await prepared(bodies, { redact: true });
+  const { turns, ledger } = await prepared(bodies, { redact: (texts) => redactor(findSecrets(texts)) });
   expect(JSON.stringify(turns)).not.toContain(value);
   expect(ledger.map(({ fate, reason }) => `${fate}: ${reason}`)).toEqual(
     Array(3).fill("shortened: secrets were replaced"),

@@ -1,17 +1,37 @@
 import type { TargetRules } from "../../context/conversation.ts";
 import type { History } from "../../context/history.ts";
 import { Ledger } from "../../context/ledger.ts";
-import { type PrepareOptions, prepare } from "../../context/prepare.ts";
-import { isObject, mapStrings } from "../../log/json.ts";
-import type { Issuer, LedgerLine } from "../../log/types.ts";
-import type { Api, ApiName, RequestFrame, RenderedRequest, RenderOptions, Target, ApiTurns } from "./common/api.ts";
-import { mergedLines, RenderCache } from "./common/cache.ts";
-import { splitInstructions } from "./common/instructions.ts";
+import { prepare } from "../../context/prepare.ts";
+import { isObject, type JsonObject, mapStrings } from "../../log/json.ts";
+import type { Artifacts, Issuer, LedgerLine } from "../../log/types.ts";
+import type { Api, ApiName, ApiTurns, RequestFrame, Settings, Target } from "./common/api.ts";
+import { mergedLines, type RenderCache } from "./common/cache.ts";
+import { type InstructionOptions, splitInstructions } from "./common/instructions.ts";
 import { hostedIn } from "./common/tools.ts";
 import { defined, wireIn } from "./common/wires.ts";
 import { apiNamed } from "./registry.ts";
 
-export { RenderCache };
+export interface RenderOptions extends InstructionOptions {
+  target: Target;
+  artifacts: Artifacts;
+  settings?: Settings;
+  /** In tokens, for the turns. Without one nothing is cut to fit. */
+  budget?: number;
+  /** Replaces the secrets in a text. */
+  redact?: (text: string) => string;
+  /** Leaves the target's own seals behind too, for this reason: the retry after `sealed-rejected`. */
+  withoutSeals?: string;
+  /** One for each live session. It knows events by identity, so keep them and never change them. */
+  cache?: RenderCache;
+}
+
+export interface RenderedRequest {
+  /** May share objects with the history and the cache: copy before changing anything inside it. */
+  body: JsonObject;
+  ledger: LedgerLine[];
+  /** What the request makes the provider keep, and what was asked for that the target cannot do, in sentences. */
+  warnings: string[];
+}
 
 /** A provider's own items go back as they are, so none can be sent where seals are refused or secrets replaced. */
 function rulesFor(api: Api, { target, withoutSeals, redact }: RenderOptions): TargetRules {
@@ -31,25 +51,23 @@ async function renderTurns(
   history: History,
   options: RenderOptions,
 ): Promise<{ transcript: ApiTurns; ledger: LedgerLine[] }> {
-  const { target, artifacts, budget, mode, redact, withoutSeals, cache } = options;
-  const preparing: PrepareOptions = { rules: rulesFor(api, options), artifacts, budget, mode, redact, withoutSeals };
+  const { target, artifacts, budget, redact, withoutSeals, cache } = options;
+  const preparing = {
+    rules: rulesFor(api, options),
+    artifacts,
+    budget,
+    withoutSeals,
+    redact: redact && (() => redact),
+  };
   const empty = api.transcript(target);
   // A secret that is found late is replaced in earlier turns too.
-  if (cache instanceof RenderCache && !redact) {
-    const key = JSON.stringify([target, mode, withoutSeals, budget === undefined]);
+  if (cache && !redact) {
+    const key = JSON.stringify([target, withoutSeals, budget === undefined]);
     const whole = await cache.render(history, key, empty, preparing);
     if (whole) return whole;
   }
   const { conversation, ledger } = await prepare(history, preparing);
   return { transcript: empty.with(conversation), ledger };
-}
-
-type InstructionsAndTools = Pick<RequestFrame, "instructions" | "tools">;
-
-async function redacted(opening: InstructionsAndTools, how: RenderOptions["redact"]): Promise<InstructionsAndTools> {
-  const { findSecrets, redactor } = await import("../../context/secrets.ts");
-  const texts = [...opening.instructions.map(({ text }) => text), JSON.stringify(opening.tools)];
-  return mapStrings(opening, typeof how === "function" ? how(texts) : redactor(findSecrets(texts)));
 }
 
 function retentionWarnings(api: Api, { target, tools, settings }: RequestFrame, stores: boolean): string[] {
@@ -71,7 +89,7 @@ export async function renderRequest(history: History, options: RenderOptions): P
   const api = apiNamed(target.api);
   const openingLedger = new Ledger();
   const { turns, ...given } = splitInstructions(history.branch, options, openingLedger);
-  const opening = options.redact ? await redacted(given, options.redact) : given;
+  const opening = options.redact ? mapStrings(given, options.redact) : given;
   const { transcript, ledger } = await renderTurns(api, { branch: turns, rest: history.rest }, options);
 
   const warnings: string[] = [];

@@ -4,7 +4,7 @@ import { type HttpRequest, type ResponseHeaders, sendHttp } from "../../client/h
 import { renderReplacing, SecretScan, textsIn } from "../../client/recipients.ts";
 import { type Omissions, renderWithout, withoutSummary } from "../../client/refusals.ts";
 import type { Secret } from "../../context/secrets.ts";
-import type { RenderedRequest } from "../../formats/providers/common/api.ts";
+import type { RenderedRequest } from "../../formats/providers/render.ts";
 import { recordWithoutKeys } from "../../formats/providers/common/keys.ts";
 import { baseUrlOf, headersFor, issuerOf } from "../../formats/providers/common/target.ts";
 import { apiNamed } from "../../formats/providers/registry.ts";

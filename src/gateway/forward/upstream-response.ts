@@ -79,10 +79,9 @@ export class UpstreamResponse {
 
   /** Reads ahead to a stream's first output, or to the end of any other body. Returns the failure, if any. */
   async peek(): Promise<Failure | undefined> {
-    const speaks = ({ deltas }: ResponsePiece): boolean => deltas.some(({ type }) => type !== "start");
     for (let pieces = await this.#read(); pieces; pieces = await this.#read()) {
       this.#ahead = this.#ahead.concat(pieces);
-      if (pieces.some(speaks)) return undefined;
+      if (pieces.some(({ deltas }) => deltas.length > 0)) return undefined;
     }
     return this.failure();
   }

@@ -1,7 +1,7 @@
 import { asObject, asObjects, type JsonObject } from "../../../log/json.ts";
 import type { Api } from "../common/api.ts";
 import { platformOf } from "../common/platforms.ts";
-import { baseUrlOf, urlOf } from "../common/target.ts";
+import { urlOf } from "../common/target.ts";
 import { API } from "./models.ts";
 import { API_VERSION, forPlatform, resourceOf } from "./platforms.ts";
 import { readRequest } from "./read-request.ts";
@@ -28,7 +28,6 @@ export const anthropicMessages: Api = {
   title: "Anthropic Messages",
   hostedKinds,
   route: (path) => (path.endsWith("/v1/messages") || path === "/messages" ? {} : undefined),
-  root: baseUrlOf,
   url: (target, stream) => urlOf(target, resourceOf(target, stream)),
   headers(target, key, body = {}) {
     const betas = betasFor(body);

@@ -35,7 +35,6 @@ export class MessageStream implements StreamReader {
     switch (event.type) {
       case "message_start":
         this.#message = { ...asObject(event.message) };
-        this.#progress.start(this.#message.id, this.#message.model);
         // A reply to a program's call may come whole in its first event.
         for (const [place, block] of asObjects(this.#message.content).entries()) {
           this.#open(place, block);
@@ -81,15 +80,13 @@ export class MessageStream implements StreamReader {
     this.#blocks.set(index, { block: { ...block } });
     if (block.type === "text") this.#progress.more("text", key, block.text);
     else if (block.type === "thinking") this.#progress.more("reasoning", key, block.thinking);
-    else if (block.type === "tool_use") this.#progress.call(key, asString(block.id) ?? "", block.name);
+    else if (block.type === "tool_use") this.#progress.call();
     else if (isHostedCall(block)) this.#progress.hosted(key, hostedName(block));
   }
 
   #close(index: number): void {
     const building = this.#blocks.get(index);
-    if (!building) return;
-    building.isDone = true;
-    if (!building.json) this.#progress.whole("call-input", String(index), JSON.stringify(building.block.input));
+    if (building) building.isDone = true;
   }
 
   #extend(index: number, delta: JsonObject): boolean {
@@ -108,7 +105,6 @@ export class MessageStream implements StreamReader {
         return true;
       case "input_json_delta":
         building.json = (building.json ?? "") + (asString(delta.partial_json) ?? "");
-        this.#progress.more("call-input", key, delta.partial_json);
         return true;
       case "signature_delta":
         extend(block, "signature", delta.signature);

@@ -1,19 +1,7 @@
 // The contract of a model API. Everything here is pure: no network, clock or files.
-//
-//   ../registry.ts  apis, API_NAMES, isApiName(name), apiNamed(name): Api, apiAtPath(path): { api, ...Route } | undefined
-//   ../render.ts    renderRequest(history, options: RenderOptions): Promise<Rendered>, new RenderCache()
-//                   lastTarget(history, api): the model and server that last answered there, for when none is named
-//   ../saved.ts     savedTraffic, the reader of saved requests, responses and streams
-//   ./target.ts     issuerOf(target), accountOf(key), baseUrlOf(target), keyVariablesOf(target)
-//   ./tools.ts      isFreeform(tool): other APIs get such a tool as a function with one string argument, `input`
-//   ./sse.ts        new SseDecoder(): push(bytes) and end() give the JSON events that are complete
-//   ./failure.ts    readFailure(status, body): Failure, for an error body of any API
 import type { Conversation, TargetRules } from "../../../context/conversation.ts";
-import type { HistoryEntry } from "../../../context/history.ts";
-import type { PrepareOptions } from "../../../context/prepare.ts";
-import type { HistoryMode } from "../../../context/select.ts";
 import type { JsonObject } from "../../../log/json.ts";
-import type { Artifacts, EventBody, Issuer, LedgerLine, ToolDefinition, Usage } from "../../../log/types.ts";
+import type { Artifacts, EventBody, Issuer, ToolDefinition, Usage } from "../../../log/types.ts";
 
 export type ApiName =
   "openai-responses" | "openai-chat" | "anthropic-messages" | "gemini-generate-content" | "gemini-interactions";
@@ -175,15 +163,12 @@ export interface Reply {
   failure?: Failure;
 }
 
-/** A piece of a reply, as it arrives. Together the pieces hold all of the reply's text, reasoning and calls. */
+/** A piece of a reply, as it arrives. Together the pieces hold all of the reply's text and reasoning. */
 export type Delta =
-  | { type: "start"; id?: string; model?: string }
   | { type: "text"; text: string }
   | { type: "reasoning"; text: string }
-  /** `index` counts the reply's calls from 0. `id` is the one that the final event will have, and is never empty. */
-  | { type: "call"; index: number; id: string; name: string; freeform?: true }
-  /** The next piece of a call's arguments: JSON text, or a freeform call's input. */
-  | { type: "call-input"; index: number; text: string }
+  /** The model is calling a tool. Only the finished reply has the call. */
+  | { type: "call" }
   /** The provider has begun to run a tool. */
   | { type: "hosted"; name: string };
 
@@ -232,8 +217,6 @@ export interface Api {
 
   /** Defined when `path`, under any prefix and with no query, is where this API makes a reply. */
   route(path: string): PathInfo | undefined;
-  /** The URL that stands before the API's resources, such as `https://api.openai.com/v1`. No slash ends it. */
-  root(target: Target): string;
   /** Where to POST a body. It never holds a key. */
   url(target: Target, stream: boolean): string;
   /** The key, the version and the content type, and the beta flags that `body` needs. */
@@ -250,38 +233,4 @@ export interface Api {
   rules(target: Target): TargetRules;
   /** An empty transcript. Most callers want `renderRequest`, which also prepares and accounts. */
   transcript(target: Target): ApiTurns;
-}
-
-/** What a live session has rendered, so that the next request costs only its new turns. See ../render.ts. */
-export interface Cache {
-  /** Forgets everything. Never needed for correctness: a changed history, target or option is noticed. */
-  clear(): void;
-}
-
-export interface RenderOptions {
-  target: Target;
-  artifacts: Artifacts;
-  settings?: Settings;
-  /** Sent in place of the history's leading instructions. */
-  instructions?: string;
-  /** Sent in place of the history's latest tool definitions. */
-  tools?: ToolDefinition[];
-  /** Whether an `instructions` event may be sent. The default is all but those in a coding agent's own files. */
-  sendsInstructions?: (entry: HistoryEntry) => boolean;
-  /** In tokens, for the turns. Without one nothing is cut to fit. */
-  budget?: number;
-  mode?: HistoryMode;
-  redact?: PrepareOptions["redact"];
-  /** Leaves the target's own seals behind too, for this reason: the retry after `sealed-rejected`. */
-  withoutSeals?: string;
-  /** One `RenderCache` for each live session. It knows events by identity, so keep them and never change them. */
-  cache?: Cache;
-}
-
-export interface RenderedRequest {
-  /** May share objects with the history and the cache: copy before changing anything inside it. */
-  body: JsonObject;
-  ledger: LedgerLine[];
-  /** What the request makes the provider keep, and what was asked for that the target cannot do, in sentences. */
-  warnings: string[];
 }

@@ -4,7 +4,7 @@ import { type EarlierPieces, type PrepareOptions, prepare } from "../../../conte
 import type { CallIds } from "../../../context/repair.ts";
 import { tokensOf } from "../../../context/tokens.ts";
 import type { Artifacts, Event, LedgerLine, Part } from "../../../log/types.ts";
-import type { Cache, ApiTurns } from "./api.ts";
+import type { ApiTurns } from "./api.ts";
 
 /** Below these, no limit on attachments applies, so a new one changes nothing before it. */
 const MAX_FILES = 8;
@@ -127,12 +127,9 @@ export function mergedLines(...ledgers: LedgerLine[][]): LedgerLine[] {
   return [...lines].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, line]) => line);
 }
 
-export class RenderCache implements Cache {
+/** What a live session has rendered, so that the next request costs only its new turns. */
+export class RenderCache {
   #settled: { key: string; piece: RenderedPrefix } | undefined;
-
-  clear(): void {
-    this.#settled = undefined;
-  }
 
   /**
    * The whole history as one piece. `key` names all else that the rendering depends on. Undefined where pieces

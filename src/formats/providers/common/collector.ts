@@ -1,5 +1,5 @@
 import { sha256 } from "../../../log/ids.ts";
-import { asString, type JsonObject } from "../../../log/json.ts";
+import { asString, isObject, type JsonObject } from "../../../log/json.ts";
 import { isoTime, textPart } from "../../../log/text.ts";
 import type { ArtifactPart, Artifacts, EventBody, Issuer, Part, SealedPart, Wire } from "../../../log/types.ts";
 import type { ApiName, ReadContext, RemoteFile } from "./api.ts";
@@ -158,10 +158,7 @@ export class EventCollector {
 export const textParts = (text: unknown): Part[] => (typeof text === "string" && text !== "" ? [textPart(text)] : []);
 
 /** Content that is given as a string, as one item or as a list. */
-export function itemsOf(content: unknown, textType = "text"): JsonObject[] {
+export function itemsOf(content: unknown): JsonObject[] {
   const items = Array.isArray(content) ? (content as unknown[]) : content == null ? [] : [content];
-  return items.map((item) => {
-    if (typeof item === "string") return { type: textType, text: item };
-    return typeof item === "object" && item !== null && !Array.isArray(item) ? (item as JsonObject) : { value: item };
-  });
+  return items.map((item) => (isObject(item) ? item : typeof item === "string" ? textPart(item) : { value: item }));
 }

@@ -8,45 +8,29 @@ import type { Delta } from "./api.ts";
  */
 export class DeltaTracker {
   readonly #given = new Map<string, number>();
-  readonly #calls = new Map<string, { index: number; id: string }>();
+  readonly #callIds = new Map<string, string>();
   #deltas: Delta[] = [];
-  #hasStarted = false;
-
-  get callCount(): number {
-    return this.#calls.size;
-  }
-
-  start(id: unknown, model: unknown): void {
-    if (this.#hasStarted) return;
-    this.#hasStarted = true;
-    const named = typeof id === "string" && id !== "";
-    this.#deltas.push({ type: "start", ...(named && { id }), ...(typeof model === "string" && model && { model }) });
-  }
 
   /** More of the piece at `key`. */
-  more(type: "text" | "reasoning" | "call-input", key: string, text: unknown): void {
+  more(type: "text" | "reasoning", key: string, text: unknown): void {
     if (typeof text !== "string" || text === "") return;
-    const index = this.#calls.get(key)?.index;
-    if (type !== "call-input") this.#deltas.push({ type, text });
-    else if (index === undefined) return;
-    else this.#deltas.push({ type, index, text });
+    this.#deltas.push({ type, text });
     this.#given.set(key, (this.#given.get(key) ?? 0) + text.length);
   }
 
   /** All of the piece at `key` so far. */
-  whole(type: "text" | "reasoning" | "call-input", key: string, text: unknown): void {
+  whole(type: "text" | "reasoning", key: string, text: unknown): void {
     if (typeof text === "string") this.more(type, key, text.slice(this.#given.get(key) ?? 0));
   }
 
-  /** Announces the call at `key` once, and returns the id that it was announced with. */
-  call(key: string, id: string, name: unknown, isFreeform = false): string {
-    const known = this.#calls.get(key);
-    if (known) return known.id;
-    const index = this.#calls.size;
-    this.#calls.set(key, { index, id });
-    const call = { type: "call", index, id, name: typeof name === "string" ? name : "" } as const;
-    this.#deltas.push(isFreeform ? { ...call, freeform: true } : call);
-    return id;
+  call(): void {
+    this.#deltas.push({ type: "call" });
+  }
+
+  /** The id that the call at `key` first came with, since some servers change it in mid-stream. */
+  firstId(key: string, id: string): string {
+    if (!this.#callIds.has(key)) this.#callIds.set(key, id);
+    return this.#callIds.get(key) ?? id;
   }
 
   hosted(key: string, name: string): void {

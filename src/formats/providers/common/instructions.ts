@@ -2,12 +2,21 @@ import type { HistoryEntry } from "../../../context/history.ts";
 import type { Ledger } from "../../../context/ledger.ts";
 import type { Event, EventOf } from "../../../log/types.ts";
 import { isAgentFormat } from "../../agents/registry.ts";
-import type { RequestFrame, RenderOptions } from "./api.ts";
+import type { RequestFrame } from "./api.ts";
 
 /** A coding agent's system prompt and tools speak of a harness that an API's caller does not have. */
 export const isFromApplication = ({ format }: HistoryEntry): boolean => !isAgentFormat(format);
 
-export interface SplitInstructions extends Pick<RequestFrame, "instructions" | "tools"> {
+export interface InstructionOptions {
+  /** Sent in place of the history's leading instructions. */
+  instructions?: string;
+  /** Sent in place of the history's latest tool definitions. */
+  tools?: RequestFrame["tools"];
+  /** Whether an `instructions` event may be sent. The default is all but those in a coding agent's own files. */
+  sendsInstructions?: (entry: HistoryEntry) => boolean;
+}
+
+interface SplitInstructions extends Pick<RequestFrame, "instructions" | "tools"> {
   /** The branch, with only those instructions that are turns of it. */
   turns: HistoryEntry[];
 }
@@ -19,7 +28,11 @@ function sameTools({ tools: logged = [] }: EventOf<"instructions">, tools: Reque
 }
 
 /** Takes the leading instructions and the tool definitions out of a branch, and accounts for them. */
-export function splitInstructions(branch: HistoryEntry[], options: RenderOptions, ledger: Ledger): SplitInstructions {
+export function splitInstructions(
+  branch: HistoryEntry[],
+  options: InstructionOptions,
+  ledger: Ledger,
+): SplitInstructions {
   const { instructions: given, sendsInstructions = isFromApplication } = options;
   const sorted: SplitInstructions = { turns: [], instructions: [], tools: options.tools ?? [] };
   const toolEvents: EventOf<"instructions">[] = [];

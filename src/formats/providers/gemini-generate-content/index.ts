@@ -2,7 +2,7 @@ import { asObjects } from "../../../log/json.ts";
 import type { Api } from "../common/api.ts";
 import { geminiHeaders, geminiRules } from "../common/gemini.ts";
 import { platformOf, vertexModelPath } from "../common/platforms.ts";
-import { baseUrlOf, urlOf } from "../common/target.ts";
+import { urlOf } from "../common/target.ts";
 import { API } from "./fields.ts";
 import { readRequest } from "./read-request.ts";
 import { readWhole } from "./read-response.ts";
@@ -19,7 +19,6 @@ export const geminiGenerateContent: Api = {
     const model = path.slice(path.lastIndexOf("/") + 1, method.index);
     return { model, stream: method[1] === "streamGenerateContent" };
   },
-  root: baseUrlOf,
   url(target, stream) {
     const model = target.model.replace(/^models\//, "");
     const path = platformOf(target) ? vertexModelPath(target, "google", model) : `models/${encodeURIComponent(model)}`;

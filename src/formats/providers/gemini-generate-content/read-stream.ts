@@ -1,6 +1,5 @@
-import { asArray, asObject, asObjects, asString, isObject, type JsonObject } from "../../../log/json.ts";
+import { asArray, asObject, asObjects, isObject, type JsonObject } from "../../../log/json.ts";
 import type { Delta, ReadContext, Reply, StreamReader } from "../common/api.ts";
-import { madeUpId } from "../common/calls.ts";
 import { extend, appendItems, DeltaTracker } from "../common/deltas.ts";
 import { withPartialArg } from "./partial-args.ts";
 import { hostedCallIn } from "./read-hosted.ts";
@@ -36,7 +35,6 @@ export class ContentStream implements StreamReader {
     const { candidates, ...head } = chunk;
     if (candidates || head.error || head.usageMetadata || head.promptFeedback) this.#head = { ...this.#head, ...head };
     else this.#unknown.push(chunk);
-    if (candidates) this.#progress.start(head.responseId, head.modelVersion);
     for (const candidate of asObjects(candidates)) {
       if (candidate.index) this.#unknown.push({ type: "candidate", ...candidate });
       else this.#extend(candidate);
@@ -96,12 +94,7 @@ export class ContentStream implements StreamReader {
   }
 
   #closeCall(): void {
-    if (!this.#open) return;
-    const { id, name, args } = this.#open.call;
-    const index = this.#progress.callCount;
-    const scope = asString(this.#head.responseId) ?? this.#context.at;
-    this.#progress.call(String(index), asString(id) || madeUpId(scope, index), name);
-    this.#progress.more("call-input", String(index), JSON.stringify(args ?? {}));
+    if (this.#open) this.#progress.call();
     this.#open = undefined;
   }
 }

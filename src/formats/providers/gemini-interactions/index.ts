@@ -1,6 +1,6 @@
 import type { Api } from "../common/api.ts";
 import { GEMINI_HOSTED, geminiHeaders, geminiRules } from "../common/gemini.ts";
-import { baseUrlOf, urlOf } from "../common/target.ts";
+import { urlOf } from "../common/target.ts";
 import { API } from "./read-content.ts";
 import { readRequest } from "./read-request.ts";
 import { readResponse } from "./read-response.ts";
@@ -12,7 +12,6 @@ export const geminiInteractions: Api = {
   title: "Gemini Interactions",
   hostedKinds: () => GEMINI_HOSTED,
   route: (path) => (path.endsWith("/interactions") ? {} : undefined),
-  root: baseUrlOf,
   url: (target) => urlOf(target, "interactions"),
   headers: (_target, key) => geminiHeaders(key),
   readRequest,

@@ -1,13 +1,4 @@
-import {
-  asArray,
-  asNumber,
-  asObject,
-  asObjects,
-  asString,
-  asText,
-  isObject,
-  type JsonObject,
-} from "../../../log/json.ts";
+import { asArray, asNumber, asObject, asObjects, asString, asText, type JsonObject } from "../../../log/json.ts";
 import type { Delta, ReadContext, Reply, StreamReader } from "../common/api.ts";
 import { madeUpId, parseArguments } from "../common/calls.ts";
 import { itemsOf } from "../common/collector.ts";
@@ -48,12 +39,11 @@ export class InteractionStream implements StreamReader {
     const index = asNumber(event.index) ?? 0;
     if (/^(step|content)\.start$/.test(type)) this.#open(index, asObject(event.step ?? event.content));
     else if (/^(step|content)\.delta$/.test(type)) this.#extend(index, asObject(event.delta));
-    else if (/^(step|content)\.stop$/.test(type)) this.#close(index);
     else if (type.startsWith("interaction.")) this.#update(type, event);
     else if (event.error) {
       this.#interaction.error = event.error;
       this.ended = true;
-    } else this.#unknown.push({ type, ...event });
+    } else if (!/^(step|content)\.stop$/.test(type)) this.#unknown.push({ type, ...event });
     return this.#progress.drain();
   }
 
@@ -71,15 +61,11 @@ export class InteractionStream implements StreamReader {
 
   #update(type: string, { interaction, status, continuation_token }: JsonObject): void {
     this.#interaction = { ...this.#interaction, ...defined({ status, continuation_token }), ...asObject(interaction) };
-    this.#progress.start(this.#interaction.id, this.#interaction.model);
     if (!type.startsWith("interaction.complete") && status !== "failed" && status !== "cancelled") return;
     this.ended = true;
     if (this.#interaction.status === "in_progress") this.#interaction.status = "completed";
     if (this.#steps.size > 0) return;
-    for (const [index, step] of asObjects(this.#interaction.steps).entries()) {
-      this.#open(index, step);
-      this.#close(index);
-    }
+    for (const [index, step] of asObjects(this.#interaction.steps).entries()) this.#open(index, step);
   }
 
   #open(index: number, given: JsonObject): PartialStep {
@@ -97,7 +83,8 @@ export class InteractionStream implements StreamReader {
   #announce(index: number, { step }: PartialStep): void {
     if (!step.name) return;
     const id = asString(step.id) || madeUpId(asString(this.#interaction.id) || this.#context.at, index);
-    step.id = this.#progress.call(String(index), id, step.name);
+    step.id = this.#progress.firstId(String(index), id);
+    this.#progress.call();
   }
 
   #shown({ step }: PartialStep, item: JsonObject): JsonObject {
@@ -117,9 +104,7 @@ export class InteractionStream implements StreamReader {
       const text = items.findLast((item) => item.type === "text") ?? {};
       text.annotations = appendItems(text.annotations, asArray(delta.annotations));
     } else if (type === "arguments_delta") {
-      const piece = asString(delta.arguments ?? delta.partial_arguments) ?? "";
-      building.json = (building.json ?? "") + piece;
-      this.#progress.more("call-input", String(index), piece);
+      building.json = (building.json ?? "") + asText(delta.arguments ?? delta.partial_arguments);
     } else if (type === step.type) {
       building.step = { ...step, ...defined(fields) };
       if (type === "function_call") this.#announce(index, building);
@@ -134,12 +119,5 @@ export class InteractionStream implements StreamReader {
       extend(last, "text", item.text);
       if (item.annotations) last.annotations = nonEmpty(appendItems(last.annotations, asArray(item.annotations)));
     }
-  }
-
-  #close(index: number): void {
-    const building = this.#steps.get(index);
-    const given = building?.step.arguments;
-    if (building?.json || !given) return;
-    this.#progress.whole("call-input", String(index), isObject(given) ? JSON.stringify(given) : given);
   }
 }

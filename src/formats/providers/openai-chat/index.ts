@@ -1,6 +1,6 @@
 import type { Api } from "../common/api.ts";
 import { openAiHeaders } from "../common/openai.ts";
-import { baseUrlOf, urlOf } from "../common/target.ts";
+import { urlOf } from "../common/target.ts";
 import { API } from "./read-content.ts";
 import { readRequest } from "./read-request.ts";
 import { readResponse } from "./read-response.ts";
@@ -12,7 +12,6 @@ export const openaiChat: Api = {
   title: "OpenAI Chat Completions",
   hostedKinds,
   route: (path) => (path.endsWith("/chat/completions") ? {} : undefined),
-  root: baseUrlOf,
   url: (target) => urlOf(target, "chat/completions"),
   headers: openAiHeaders,
   readRequest,

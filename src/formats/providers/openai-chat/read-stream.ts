@@ -7,7 +7,7 @@ import { defined } from "../common/wires.ts";
 import { replyOf } from "./read-response.ts";
 
 interface PartialCall {
-  key: string;
+  place: number;
   fields: JsonObject;
   isCustom: boolean;
   name: string;
@@ -43,9 +43,7 @@ export class CompletionStream implements StreamReader {
     // Azure opens with a chunk whose id and model are empty.
     for (const field of HEAD_FIELDS) if (chunk[field]) this.#head[field] = chunk[field];
     if (chunk.object === "error") this.#head.error = chunk;
-    const choices = asObjects(chunk.choices);
-    if (choices.length > 0) this.#progress.start(this.#head.id, this.#head.model);
-    for (const choice of choices) {
+    for (const choice of asObjects(chunk.choices)) {
       if (choice.index) this.#unknown.push({ type: "choice", ...choice });
       else this.#extend(choice);
     }
@@ -126,18 +124,16 @@ export class CompletionStream implements StreamReader {
     const isAnother = (open: PartialCall): boolean =>
       id && open.fields.id ? id !== open.fields.id : isObject(tryParse(open.text));
     if (!call || (name && call.name && isAnother(call))) {
-      call = { key: String(this.#calls.length), fields: {}, isCustom: isObject(custom), name: "", text: "" };
+      call = { place: this.#calls.length, fields: {}, isCustom: isObject(custom), name: "", text: "" };
       this.#calls.push(call);
       this.#callsByIndex.set(index, call);
     }
-    const text = isObject(given) ? JSON.stringify(given) : (asString(given ?? input) ?? "");
     call.fields = { ...call.fields, ...defined(fields), id: call.fields.id || id };
-    call.text += text;
-    if (call.name) return this.#progress.more("call-input", call.key, text);
+    call.text += isObject(given) ? JSON.stringify(given) : (asString(given ?? input) ?? "");
+    if (call.name) return;
     call.name = asString(name) ?? "";
     if (!call.name) return;
-    const ownId = asString(call.fields.id) || madeUpId(asString(this.#head.id) ?? this.#context.at, Number(call.key));
-    call.fields.id = this.#progress.call(call.key, ownId, call.name, call.isCustom);
-    this.#progress.more("call-input", call.key, call.text);
+    call.fields.id = asString(call.fields.id) || madeUpId(asString(this.#head.id) ?? this.#context.at, call.place);
+    this.#progress.call();
   }
 }

@@ -1,6 +1,6 @@
 import type { Api } from "../common/api.ts";
 import { openAiHeaders } from "../common/openai.ts";
-import { baseUrlOf, urlOf } from "../common/target.ts";
+import { urlOf } from "../common/target.ts";
 import { API } from "./client-calls.ts";
 import { readRequest } from "./read-request.ts";
 import { readResponse } from "./read-response.ts";
@@ -12,7 +12,6 @@ export const openaiResponses: Api = {
   title: "OpenAI Responses",
   hostedKinds,
   route: (path) => (path.endsWith("/responses") ? {} : undefined),
-  root: baseUrlOf,
   url: (target) => urlOf(target, "responses"),
   headers: openAiHeaders,
   readRequest,

@@ -10,7 +10,7 @@ import {
 } from "../../../log/json.ts";
 import type { Delta, ReadContext, Reply, StreamReader } from "../common/api.ts";
 import { extend, inOrder, DeltaTracker } from "../common/deltas.ts";
-import { builtInInput, callName, inputField, isCall } from "./client-calls.ts";
+import { inputField, isCall } from "./client-calls.ts";
 import { HOSTED_READERS, hostedName } from "./read-hosted.ts";
 import { replyOf } from "./read-response.ts";
 
@@ -79,10 +79,8 @@ export class ResponseStream implements StreamReader {
     const field = INPUT_PIECES.get(type);
     const index = asNumber(event.output_index) ?? Math.max(0, this.#latest);
     if (piece) this.#extendText(index, piece, event);
-    else if (field) {
-      extend(this.#items.get(index)?.item ?? {}, field, event.delta);
-      this.#progress.more("call-input", String(index), event.delta);
-    } else if (type === "response.output_item.added" || type === "response.output_item.done") this.#place(event);
+    else if (field) extend(this.#items.get(index)?.item ?? {}, field, event.delta);
+    else if (type === "response.output_item.added" || type === "response.output_item.done") this.#place(event);
     else if (isObject(event.response)) this.#update(type, event.response);
     else if (type === "error" || event.error) {
       this.#error = event.error ?? event;
@@ -103,7 +101,6 @@ export class ResponseStream implements StreamReader {
 
   #update(type: unknown, response: JsonObject): void {
     this.#response = { ...this.#response, ...response };
-    this.#progress.start(response.id, response.model);
     const ending = ENDINGS.get(type);
     if (!ending) return;
     this.ended = true;
@@ -134,12 +131,9 @@ export class ResponseStream implements StreamReader {
     this.#latest = Math.max(this.#latest, index);
     if (isCall(item)) {
       const id = asString(item.call_id) || asString(item.id) || `call_${index}`;
-      item.call_id = this.#progress.call(key, id, callName(item), item.type === "custom_tool_call");
-      const field = inputField(item);
-      if (isDone) {
-        const input = field ? JSON.stringify(builtInInput(item, field)) : (item.arguments ?? item.input);
-        this.#progress.whole("call-input", key, input);
-      } else if (!field) item[item.type === "function_call" ? "arguments" : "input"] = "";
+      item.call_id = this.#progress.firstId(key, id);
+      this.#progress.call();
+      if (!isDone && !inputField(item)) item[item.type === "function_call" ? "arguments" : "input"] = "";
     } else if (HOSTED_READERS.has(item.type)) {
       if (!asText(item.type).endsWith("_output")) this.#progress.hosted(key, hostedName(item));
     } else if (isDone && (item.type === "message" || item.type === "reasoning")) this.#catchUp(key, item);
