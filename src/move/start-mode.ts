@@ -4,16 +4,15 @@ import { agentNamed } from "../formats/agents/registry.ts";
 import type { Machine } from "../io/machine.ts";
 import { CarryonError } from "../log/errors.ts";
 import type { PermissionMode } from "../log/reading.ts";
-import type { LoadedSession } from "../sessions/load.ts";
 
 /** The mode that a session was in. Where it has no record of that, its agent's settings tell, if it ran here. */
 export function modeOf(
   machine: Machine,
-  { info, mode }: LoadedSession,
+  { agent, mode }: { agent: string; mode: PermissionMode | undefined },
   localFolder: string | undefined,
 ): PermissionMode {
   if (mode !== undefined || localFolder === undefined) return mode ?? "ask";
-  const permissions = agentNamed(info.agent)?.permissions?.(machine, localFolder);
+  const permissions = agentNamed(agent)?.permissions?.(machine, localFolder);
   return permissions?.unrecorded ?? permissions?.usual ?? "ask";
 }
 
@@ -41,6 +40,14 @@ export function startModeFor(
   // A session that asked is not left to settings, of which Carryon may not see all.
   return isWider(limit, "ask") ? undefined : nearestMode(permissions, usual);
 }
+
+/** How to start an agent on a session of its own, which recorded `mode`. Agents forget the flags that it began with. */
+export const resumeModeFor = (
+  machine: Machine,
+  target: Target,
+  cwd: string,
+  mode: PermissionMode | undefined,
+): StartMode | undefined => startModeFor(machine, target, cwd, modeOf(machine, { agent: target.name, mode }, cwd));
 
 export const startCommand = (
   target: Target,

@@ -116,7 +116,11 @@ export async function surroundingsOf(workspace: Workspace, move: Move): Promise<
     tell(`${target.title} lacks these ${kind}: ${listed(names)}.`, `You lack these ${kind}: ${listed(names)}.`);
   }
 
-  const mode = modeOf(machine, source, ranHere ? (recorded ?? cwd) : undefined);
+  const mode = modeOf(
+    machine,
+    { agent: source.info.agent, mode: source.mode },
+    ranHere ? (recorded ?? cwd) : undefined,
+  );
   const start = startModeFor(machine, target, cwd, mode);
   // Not every agent has a plan mode that tells its model so.
   if (mode === "plan") cautions.push("The session could only read and plan. Change nothing until the user says so.");

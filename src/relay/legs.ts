@@ -8,7 +8,7 @@ import { launchCommand, type LaunchOptions, obstacleToPrompt, withLaunchFlags } 
 import { type MoveOptions, type MovePlan, planMove } from "../move/plan.ts";
 import { reloadWithFullBranch } from "../move/reload-branch.ts";
 import { resumeInPlace } from "../move/resume.ts";
-import { startModeFor } from "../move/start-mode.ts";
+import { resumeModeFor } from "../move/start-mode.ts";
 import type { LoadedSession } from "../sessions/load.ts";
 import type { Workspace } from "../sessions/workspace.ts";
 
@@ -94,7 +94,7 @@ export async function nextLeg(
   };
   const resumed = isThere && options.cwd === undefined ? resumeInPlace(machine, session) : undefined;
   if (resumed) {
-    const start = session.mode && startModeFor(machine, agent, resumed.cwd, session.mode);
+    const start = resumeModeFor(machine, agent, resumed.cwd, session.mode);
     return { ...resuming("resumed", resumed.id, resumed.cwd, start?.flags), warnings: notices };
   }
   const source = await reloadWithFullBranch(workspace, session, undefined);

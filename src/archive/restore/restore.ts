@@ -1,11 +1,13 @@
-import { isTarget } from "../../formats/agents/common/agent.ts";
+import { type Agent, isTarget } from "../../formats/agents/common/agent.ts";
 import { agentNamed } from "../../formats/agents/registry.ts";
 import { asJsonLines } from "../../io/json-lines.ts";
 import { statOf } from "../../io/read-files.ts";
 import { CarryonError } from "../../log/errors.ts";
+import type { PermissionMode } from "../../log/reading.ts";
 import type { Source } from "../../log/source.ts";
 import { counted } from "../../log/text.ts";
-import { startCommand, startModeFor } from "../../move/start-mode.ts";
+import { resumeModeFor, startCommand } from "../../move/start-mode.ts";
+import { readWithinLimit } from "../../sessions/load.ts";
 import { wasArchivedHere } from "../../sessions/provenance.ts";
 import type { Workspace } from "../../sessions/workspace.ts";
 import { archiveDamaged } from "../../store/errors.ts";
@@ -29,6 +31,15 @@ const notRestorable = (id: string, fault: string): CarryonError =>
     message: `Session ${id} ${fault}. Nothing was written.`,
     remedy: `Use \`carryon continue ${id} --in AGENT\` to go on with it.`,
   });
+
+/** Files that cannot be read are restored all the same, as a session that asked. */
+function recordedMode(agent: Agent, source: Source): PermissionMode | undefined {
+  try {
+    return readWithinLimit(agent, source).mode;
+  } catch {
+    return "ask";
+  }
+}
 
 /** Puts a session's archived files back, all or none, and never over different ones. */
 export async function restore({ machine, store }: Workspace, id: string, version?: number): Promise<Restored> {
@@ -56,8 +67,10 @@ export async function restore({ machine, store }: Workspace, id: string, version
   const session = { nativeId: record.header.nativeId, cwd: cwd ?? machine.cwd };
   const paths = await agent.restore(native, machine, session);
   const hasFolder = cwd === undefined || statOf(cwd)?.isDirectory();
-  // An agent may take its permission mode from the file, and an imported file must not choose that.
-  const start = wasArchivedHere(record, machine) ? undefined : startModeFor(machine, agent, session.cwd, "ask");
+  const recorded = recordedMode(agent, source);
+  // An agent may take its permission mode from the file, and an imported file must not widen that.
+  const mode = recorded === "plan" || wasArchivedHere(record, machine) ? recorded : "ask";
+  const start = resumeModeFor(machine, agent, session.cwd, mode);
   return {
     paths,
     command: hasFolder
