@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { carryon, carryonJson } from "../support/cli.ts";
 import { tempMachine } from "../support/home.ts";
-import { claudeSession, hitsFor } from "./support.ts";
+import { claudeSession, hitsFor, synced } from "./support.ts";
 
 const marked = ({ snippet, highlights }) => highlights.map(([start, end]) => snippet.slice(start, end));
 
@@ -60,6 +60,24 @@ test("with ten events that hold every word, none with only some is shown", async
   const many = claudeSession(machine);
   for (let turn = 0; turn < 10; turn++) many.user(`cart total ${turn}`);
   expect(sessionsOf(await hitsFor(machine, "cart total"))).toEqual([many.id]);
+});
+
+test("a session that has a hit comes again for other forms of the words, and not for only some of them", async () => {
+  const { machine, cart } = shop();
+  const found = claudeSession(machine).user("cart total").assistant("a cart").user("a total").user("cart totaled");
+  const forms = claudeSession(machine).user("carts total").assistant("one cart").user("one total");
+  // A move's copies of those events are not shown in their place.
+  await synced(machine);
+  carryonJson(machine, ["continue", found.id, "--in", "codex"]);
+  const hits = await hitsFor(machine, "cart totals");
+  expect(hits.filter(({ looser }) => !looser)).toEqual([]);
+  const snippetsIn = (from, { id }) => from.filter(({ session }) => session === id).map(({ snippet }) => snippet);
+  expect(snippetsIn(hits, forms)).toEqual(["carts total"]);
+
+  found.user("cart totals");
+  const withExact = await hitsFor(machine, "cart totals");
+  expect(snippetsIn(withExact, found).toSorted()).toEqual(["cart total", "cart totaled", "cart totals"]);
+  expect(sessionsOf(withExact)).toEqual([found.id, forms.id, cart.id]);
 });
 
 test("the command shows exact hits first, and says where the looser ones start", () => {

@@ -55,6 +55,8 @@ interface Group {
   first(limit: number): IndexMatch[];
   /** All that matches in these sessions. */
   within(sessions: string[]): IndexMatch[];
+  /** Its hits only point to a session, so none is shown for a session that an earlier group has. */
+  namesSessions?: true;
 }
 
 const filterOf = ({ file, ...options }: SearchOptions): SearchFilter => ({
@@ -74,11 +76,13 @@ async function distinctIn(
   count: number,
   earlier: IndexMatch[],
 ): Promise<IndexMatch[]> {
+  const shown = new Set(group.namesSessions && earlier.map(({ session }) => session));
   for (let limit = 3 * count; ; limit *= 4) {
     const ranked = group.first(limit);
     if (ranked.length === 0) return [];
     const related = store.archive.index.relatedSessions(ranked);
-    const distinct = await withoutCopies(store, ranked, related.length > 0 ? group.within(related) : [], earlier);
+    const originals = await withoutCopies(store, ranked, related.length > 0 ? group.within(related) : [], earlier);
+    const distinct = originals.filter(({ session }) => !shown.has(session));
     if (distinct.length >= count || ranked.length < limit) return distinct;
   }
 }
@@ -136,7 +140,8 @@ function* groupsFor(
     if (each.length === 0) return;
     const closest = bestOfClosestSessions(index, each, filter);
     const terms = each.flatMap((matcher) => matcher.terms);
-    yield { first: (limit) => closest.slice(0, limit), within: () => closest, terms, isLooser: true };
+    const first: Group["first"] = (limit) => closest.slice(0, limit);
+    yield { first, within: () => closest, namesSessions: true, terms, isLooser: true };
   }
 
   yield* events(matchers.asTyped());
