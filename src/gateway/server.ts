@@ -6,6 +6,7 @@ import type { Mount } from "../formats/agents/common/gateway.ts";
 import type { ApiName } from "../formats/providers/common/api.ts";
 import { SERVICES } from "../formats/providers/services.ts";
 import { listen } from "../io/listen.ts";
+import { messageOf } from "../log/errors.ts";
 import type { Workspace } from "../sessions/workspace.ts";
 import type { GatewayConfig } from "./config.ts";
 import { faultOf, httpError, sendFault, sendJson } from "./errors.ts";
@@ -17,6 +18,7 @@ import { UploadPacer } from "./http/upload-pacer.ts";
 import { HttpSink } from "./http/sink.ts";
 import { serveSocket } from "./http/socket.ts";
 import { timeOutUpload } from "./http/stall.ts";
+import { giveFolder } from "./join/folder.ts";
 import { joinCaptures } from "./join/join.ts";
 import { GatewayMetrics } from "./metrics.ts";
 import { GatewayStore } from "./record/records.ts";
@@ -38,6 +40,8 @@ export interface GatewayOptions {
   makeToken?: () => string;
   /** For `carryon run`: the agent that is about to be started. */
   agent?: string;
+  /** For `carryon run`: the folder that the program starts in. */
+  folder?: string;
   report(report: GatewayReport): void;
 }
 
@@ -77,13 +81,15 @@ function refuseUpgrade(socket: Duplex, error: unknown): void {
 }
 
 export async function startGateway(options: GatewayOptions): Promise<Gateway> {
-  const { workspace, config, host = "127.0.0.1", port = 0, makeToken = newToken, agent } = options;
+  const { workspace, config, host = "127.0.0.1", port = 0, makeToken = newToken, agent, folder } = options;
   const { machine } = workspace;
   checkToken(host, options.token);
   const isTokenRequired = options.token !== undefined;
   const token = options.token ?? makeToken();
   const metrics = new GatewayMetrics();
   const records = new GatewayStore(workspace.store);
+  const program =
+    folder === undefined ? undefined : { folder, startedMs: machine.now().getTime(), sessions: new Set<string>() };
   const shared: GatewayState = {
     machine,
     config,
@@ -93,7 +99,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     cooldowns: new UpstreamCooldowns(),
     pacer: new UploadPacer(),
     warned: new Set(),
-    run: { id: crypto.randomUUID(), agent },
+    run: { id: crypto.randomUUID(), agent, program },
     report: (report) => options.report(report),
   };
   const mounts = new Map<string, Mount>();
@@ -193,7 +199,11 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     clearInterval(sweeping);
     clearTimeout(deadline);
     records.waitForLocks();
-    return joinCaptures(shared);
+    const joined = await joinCaptures(shared);
+    await giveFolder(shared, joined.length > 0).catch((error: unknown) =>
+      shared.report({ level: "warning", message: `What was recorded belongs to no project: ${messageOf(error)}` }),
+    );
+    return joined;
   }
 
   const origin = `http://${host.includes(":") ? `[${host}]` : host}:${bound}`;

@@ -29,7 +29,12 @@ export interface GatewayState {
   /** The one-time warnings that have been given. */
   warned: Set<string>;
   /** Tells this gateway's records from those of others on the same archive. `agent` is the one that it was started for. */
-  run: { id: string; agent?: string };
+  run: {
+    id: string;
+    agent?: string;
+    /** For `carryon run`. Its `sessions` are those that came with the token, which other users of the machine lack. */
+    program?: { folder: string; startedMs: number; sessions: Set<string> };
+  };
   report(this: void, report: GatewayReport): void;
 }
 

@@ -34,6 +34,7 @@ export async function gatewayTo(
   {
     machine = tempMachine(undefined, { SPARE_KEY: "spare-key-0123456789" }),
     token = undefined as string | undefined,
+    run = {} as { agent?: string; folder?: string },
   } = {},
 ) {
   const store = openSqliteStore(archivePath(machine));
@@ -44,6 +45,7 @@ export async function gatewayTo(
     workspace: { machine, store },
     config,
     token,
+    ...run,
     report: (report) => reports.push(report),
   });
   let stopping;

@@ -1,6 +1,6 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test, vi } from "vitest";
@@ -104,10 +104,11 @@ test("carryon run points any program at the gateway, and passes its output and e
     console.log((await response.json()).choices[0].message.content);
     process.exit(3);`;
   const args = [CLI, "run", "--", "node", "--input-type=module", "-e", program];
-  const ran = promisify(execFile)(process.execPath, args, { env: environmentOf(machine) });
+  const ran = promisify(execFile)(process.execPath, args, { cwd: machine.cwd, env: environmentOf(machine) });
   await expect(ran).rejects.toMatchObject({ code: 3, stdout: "OK\n", stderr: expect.stringContaining("carryon show") });
   expect(own.received).toMatchObject([{ path: "/v1/chat/completions" }]);
-  expect(carryonJson(machine, ["list"]).sessions).toMatchObject([{ agent: "openai-chat", title: "Hello" }]);
+  expect(carryonJson(machine, ["list", "--here"]).sessions).toMatchObject([{ agent: "openai-chat", title: "Hello" }]);
+  expect(readFileSync(carryonJson(machine, ["continue", "--in", "pi"]).path, "utf8")).toContain("Hello");
 });
 
 test("settings are checked before anything listens", () => {

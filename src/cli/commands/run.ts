@@ -27,7 +27,7 @@ export function run({ args, options, machine }: CommandInput<RoutingFlags>): Pro
   }
 
   return withWorkspace(machine, "write", async (workspace) => {
-    const gateway = await startGateway({ workspace, config, agent, report });
+    const gateway = await startGateway({ workspace, config, agent, folder: machine.cwd, report });
     let hasRun = false;
     const scratch = mkdtempSync(join(tmpdir(), "carryon-run-"));
     try {

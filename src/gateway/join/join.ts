@@ -19,7 +19,7 @@ import { UNJOINED, type UnjoinedCapture } from "./unjoined.ts";
 /** Another gateway's capture counts as abandoned after this long without a write. */
 const ABANDONED_AFTER_MS = 60 * 60 * 1000;
 /** File times are coarse on some disks. */
-const CLOCK_SLACK_MS = 2000;
+export const CLOCK_SLACK_MS = 2000;
 
 interface Capture extends UnjoinedCapture {
   record: SessionRecord;
@@ -31,7 +31,7 @@ interface AgentSession {
   index: SessionContentIndex;
 }
 
-const offersTools = ({ events }: Capture): boolean =>
+export const offersTools = ({ events }: Pick<Capture, "events">): boolean =>
   events.some((event) => event.type === "instructions" && event.kind === "tools");
 
 class Joiner {

@@ -102,12 +102,13 @@ export class Recording {
   }
 
   async #save(fill: (entry: CommitBuilder) => void): Promise<void> {
-    const { records, metrics, report } = this.#shared;
+    const { records, metrics, report, run } = this.#shared;
     try {
       const entry = this.#open();
       fill(entry);
       await entry.commit(this.keys);
       this.#progress = { cursor: entry.cursor };
+      if (this.#caller.hasToken) run.program?.sessions.add(entry.cursor.place.session);
       const header = entry.create?.header;
       if (header)
         report({ level: "info", session: header.id, message: `Recording session ${header.id} (${header.agent})` });
