@@ -61,13 +61,6 @@ export function sampleOf(path: string): FileSample {
   };
 }
 
-/** Those of bundles, zips and any JSON, and what the agents add. */
-const EXTENSIONS = [".carryon", ".zip", ".json", ".jsonl", ...AGENTS.flatMap(({ extensions = [] }) => extensions)];
-
-/** Whether a file of this name is worth a look. Only its content says what it is. */
-export const isImportableName = (name: string): boolean =>
-  EXTENSIONS.some((extension) => name.toLowerCase().endsWith(extension));
-
 export function agentOf(sample: FileSample): Agent | undefined {
   const first = AGENTS.find((agent) => agent.recognizes(sample));
   return first && (AGENTS.find((agent) => agent.forkOf === first.name && agent.recognizes(sample)) ?? first);

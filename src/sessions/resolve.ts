@@ -13,6 +13,7 @@ import {
   type SessionInfo,
   type SessionRef,
 } from "./catalogue.ts";
+import { isImportableName } from "./file-names.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** Whether the caller may see a session. One that it may not is treated as if it did not exist. */
@@ -48,7 +49,7 @@ async function sessionsNamed(
 export async function pathNamedBy(workspace: Workspace, reference: string): Promise<string | undefined> {
   const path = resolve(workspace.machine.cwd, reference);
   const stats = statOf(path);
-  const looksLikePath = /[/\\]|\.(jsonl?|zst|carryon|zip|db)$/.test(reference);
+  const looksLikePath = /[/\\]/.test(reference) || isImportableName(reference);
   if (looksLikePath && stats) return path;
   if (!looksLikePath && (reference === "last" || !stats?.isFile())) return undefined;
   // A session may be called `Dockerfile` or `fix/login`.

@@ -13,7 +13,10 @@ import { eventSchema } from "../../../src/log/event-schemas.ts";
 import { bytesOf } from "../../../src/log/source.ts";
 import { activityMs, activityMsFromTail } from "../../../src/sessions/activity.ts";
 import { agentOf, sampleOf } from "../../../src/sessions/detect.ts";
+import { isImportableName } from "../../../src/sessions/file-names.ts";
 import { readSource } from "../../../src/sessions/load.ts";
+import { pathNamedBy } from "../../../src/sessions/resolve.ts";
+import { withWorkspace } from "../../../src/sessions/workspace.ts";
 import {
   answer,
   claudeSession,
@@ -93,6 +96,21 @@ describe.each(AGENTS)("$name", (agent) => {
     expect(activityMsFromTail(agent, found, summary)).toBe(activityMs({ events, summary }) ?? found.updatedMs);
     expect(agentOf(sampleOf(found.path))?.name).toBe(agent.name);
     expect(agent.find(machine)).toEqual([found]);
+  });
+
+  test("declares how its file's name ends, so that an import looks at it", async () => {
+    const { found } = await withSession(agent);
+    expect(isImportableName(found.path), found.path).toBe(true);
+  });
+
+  test("a missing file with one of its endings is reported as a file, not as an unknown id", async () => {
+    const machine = tempMachine();
+    await withWorkspace(machine, "read", async (workspace) => {
+      for (const ending of [".jsonl", ...(agent.extensions ?? [])])
+        for (const name of [`gone${ending}`, `GONE${ending.toUpperCase()}`])
+          expect(await pathNamedBy(workspace, name)).toBe(join(machine.cwd, name));
+      expect(await pathNamedBy(workspace, "v1.2")).toBeUndefined();
+    });
   });
 
   test("reads its file the same with a BOM and CRLF, and notices the change", async ({ skip }) => {
