@@ -1,12 +1,15 @@
 import { readFileSync } from "node:fs";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { withIntent } from "../../src/archive/forget/intent.ts";
 import { planForgetText } from "../../src/archive/forget/text.ts";
 import { verify } from "../../src/archive/verify.ts";
+import { run } from "../../src/cli/commands/forget.ts";
 import { filesUnder } from "../../src/io/read-files.ts";
 import { dataFolder } from "../../src/sessions/workspace.ts";
 import { tempMachine } from "../support/home.ts";
 import { claudeSession, hitsFor, inArchive, synced, tracesOf } from "./support.ts";
+
+vi.mock("../../src/archive/forget/text.ts", { spy: true });
 
 const SECRET = "q7zvk29xw41 mnpl8";
 
@@ -27,6 +30,22 @@ test("a forget that got no further than its intent is finished by the next sync"
   expect(tracesOf(machine, SECRET)).toEqual([]);
   expect(await hitsFor(machine, "deploy")).toHaveLength(1);
   expect(await verdictOf(machine)).toMatchObject({ ok: true, unfinishedErasure: undefined });
+});
+
+test("the command records its intent before it searches, prints or erases", async () => {
+  const machine = tempMachine();
+  const { path } = claudeSession(machine).user(`Use ${SECRET} to deploy`);
+  await synced(machine);
+  const outputs = [process.stdout, process.stderr].map((stream) => vi.spyOn(stream, "write"));
+  onTestFinished(() => outputs.forEach((output) => output.mockRestore()));
+  vi.mocked(planForgetText).mockRejectedValueOnce(new Error("killed"));
+  await expect(run({ args: [], options: { text: SECRET, yes: true }, machine })).rejects.toThrow("killed");
+
+  for (const output of outputs) expect(output).not.toHaveBeenCalled();
+  expect(readFileSync(path, "utf8")).toContain(SECRET);
+  expect(tracesOf(machine, SECRET)).not.toEqual([]);
+  await synced(machine);
+  expect(tracesOf(machine, SECRET)).toEqual([]);
 });
 
 test("the intent holds none of the string, and keeps it out of what the same sync adds", async () => {

@@ -1,10 +1,11 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, renameSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { sync } from "../../src/archive/sync/sync.ts";
 import { createApi } from "../../src/server/ui/api.ts";
 import { withWorkspace } from "../../src/sessions/workspace.ts";
+import { claudeSession } from "../archive/support.ts";
 import { carryon } from "../support/cli.ts";
 import * as log from "../support/events.ts";
 import { tempFolder, tempMachine } from "../support/home.ts";
@@ -119,6 +120,39 @@ describe("a move", () => {
         expect.soft(changes, agent).toEqual([join(machine.cwd, "src/total.ts")]);
       }
       expect(moved).toEqual(expect.arrayContaining(["claude-code", "codex", "gemini-cli", "pi"]));
+    });
+  });
+
+  test("opens in the session's folder, in its new name after a rename, or in the one that was typed", async () => {
+    const machine = tempMachine();
+    const git = { env: { ...machine.env, PATH: process.env.PATH }, stdio: "pipe" } as const;
+    const [old, renamed] = [join(machine.home, "bakery"), join(machine.home, "bakehouse")];
+    execFileSync("git", ["init", old], git);
+    mkdirSync(join(old, "api"));
+    const { id } = claudeSession(machine, { cwd: join(old, "api") })
+      .user("Fix the cart.")
+      .assistant("Fixed.");
+    await withApi(machine, async ({ post, entry, workspace }) => {
+      const moveTo = async (request = {}) => {
+        const moved = await post(`/sessions/${id}/move`, { agent: "pi", ...request });
+        expect(moved.command).toContain(`cd ${moved.cwd} && pi `);
+        expect(await entry(moved.session)).toMatchObject({ cwd: moved.cwd });
+        return [moved.cwd, moved.warnings.filter((warning) => warning.includes("renamed"))];
+      };
+      await sync(workspace);
+      expect(await moveTo()).toEqual([join(old, "api"), []]);
+      renameSync(old, renamed);
+      const notice = `${old}/api was renamed, so it opens in ${renamed}/api.`;
+      expect(await moveTo({ cwd: " " })).toEqual([join(renamed, "api"), [notice]]);
+      expect(await moveTo({ cwd: "~/shop" })).toEqual([machine.cwd, []]);
+    });
+  });
+
+  test("of a session from elsewhere opens where the page was started, not where the session says", async () => {
+    const machine = tempMachine();
+    const id = await archive(machine, { title: "Theirs", cwd: tempFolder(), events: [log.user("Go.")] });
+    await withApi(machine, async ({ post }) => {
+      expect(await post(`/sessions/${id}/move`, { agent: "pi" })).toMatchObject({ cwd: machine.cwd });
     });
   });
 
