@@ -1,6 +1,6 @@
 // Builds the command line for a quick start: `carryon.cjs`, the chunks in `cli/` that it loads as a command needs them,
 // and V8's compiled form of each. Rolldown makes them, because esbuild cannot split CommonJS.
-import { spawnSync } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, relative } from "node:path";
@@ -58,6 +58,8 @@ export async function buildCommandLine(root, outdir, { version, external }) {
     resolve: { mainFields: ["module", "main"] },
     external: (name) => external.some((each) => name === each || name.startsWith(`${each}/`)),
     transform: { target: "node20.19", define: { "import.meta.url": "__programUrl" } },
+    // Else the model table is copied out of its chunk, into one that every command loads.
+    optimization: { inlineConst: false },
     plugins: [{ name: "quick-imports", renderChunk: (code) => withSqlitePath(deferImports(code)) }],
     logLevel: "warn",
     output: {
@@ -88,7 +90,8 @@ export function warmCache(outdir) {
   const home = mkdtempSync(join(tmpdir(), "carryon-build-"));
   const run = (args, input) => {
     const env = { HOME: home, USERPROFILE: home, CARRYON_BUILD_CACHE: "1" };
-    return spawnSync(process.execPath, [join(outdir, "carryon.cjs"), ...args], { cwd: home, env, input }).stdout;
+    const options = { cwd: home, env, input, stdio: "pipe" };
+    return execFileSync(process.execPath, [join(outdir, "carryon.cjs"), ...args], options);
   };
   const move = (session, agent, ...flags) => run(["continue", session, "--in", agent, "--cwd", home, ...flags]);
   move(join(outdir, "example-session.jsonl"), "codex", "--budget", "1000");

@@ -17,6 +17,7 @@ function requireCompiled(name) {
   if (!existsSync(filename)) throw new Error("it was upgraded or removed while this command ran. Start it again.");
   const cachedData = existsSync(cache) ? readFileSync(cache) : undefined;
   const script = new Script(Module.wrap(readFileSync(filename, "latin1")), { filename, cachedData });
+  if (isBuilding && script.cachedDataRejected) throw new Error(`V8 refused ${cache}, so what it held would be lost.`);
   if (isBuilding) process.on("exit", () => writeFileSync(cache, script.createCachedData()));
   const chunk = { exports: {} };
   modules.set(name, chunk);
@@ -30,7 +31,11 @@ if (process.argv.length === 3 && process.argv[2] === "--version") {
 } else {
   // What the chunks have for `import.meta.url`, so that they find the workers and other files beside this one.
   globalThis.__programUrl = pathToFileURL(__filename).href;
-  if (isBuilding) mkdirSync(caches, { recursive: true });
+  if (isBuilding) {
+    mkdirSync(caches, { recursive: true });
+    // V8 refuses a cache that was written under other flags.
+    require("node:v8").setFlagsFromString = () => {};
+  }
   if (existsSync(caches)) requireCompiled("./main.cjs");
   else {
     // The package was built on another Node. From version 22 on, Node can keep such a cache itself.
