@@ -1,5 +1,5 @@
 // The store of an agent that keeps each session in files of its own: JSON Lines, documents, or a folder of both.
-import { lstatSync, realpathSync } from "node:fs";
+import { lstatSync, realpathSync, type Stats } from "node:fs";
 import { dirname, join, posix, relative, resolve, sep } from "node:path";
 import { jsonDocument } from "../../../io/json-lines.ts";
 import type { Machine } from "../../../io/machine.ts";
@@ -59,6 +59,8 @@ export function sideDocument(file: SourceFile | undefined, reading: ReadingBuild
   }
 }
 
+const stampOf = (stats: Stats | undefined): string => `${stats?.size}:${stats?.mtimeMs}`;
+
 /** Undefined if the file is missing or empty. */
 export function foundFile(
   path: string,
@@ -67,8 +69,8 @@ export function foundFile(
   stats = statOf(path),
 ): FoundSession | undefined {
   if (!stats?.isFile() || stats.size === 0) return undefined;
-  const stamps = [stats, ...sideFiles.map(statOf)].map((each) => `${each?.size}:${each?.mtimeMs}`);
-  return { nativeId, path, updatedMs: stats.mtimeMs, fingerprint: stamps.join(" ") };
+  const fingerprint = sideFiles.reduce((stamps, side) => `${stamps} ${stampOf(statOf(side))}`, stampOf(stats));
+  return { nativeId, path, updatedMs: stats.mtimeMs, fingerprint };
 }
 
 /** The first group of the expression is the id. */
@@ -92,28 +94,38 @@ function layoutFiles(layout: FileLayout): LayoutFiles {
   const names = sessionFile.split("/");
   const pattern = new RegExp(`(?:^|/)${patternOf(sessionFile)}$`);
   const idOf = (path: string): string | undefined => pattern.exec(path.replaceAll(sep, "/"))?.[1];
-  const sidesOf = (id: string): string[] => sideFiles.map((side) => side.replaceAll("{id}", () => id));
+  const sidesOf = (id: string, sides = sideFiles): string[] => sides.map((side) => side.replaceAll("{id}", () => id));
 
-  /** `siblings` are the names in the main file's folder, where known. They save a look at the disk for each session. */
-  const sideFilesOf = (path: string, id: string, siblings?: Set<string>): string[] =>
-    sidesOf(id)
-      .filter((side) => !siblings || /^[.*]/.test(side) || siblings.has(side.split("/")[0] ?? ""))
+  const sideFilesOf = (path: string, id: string, sides?: string[]): string[] =>
+    sidesOf(id, sides)
       .map((side) => join(dirname(path), side))
       .flatMap((side) => (side.endsWith("**") ? filesUnder(dirname(side)) : side))
       .filter((side) => side !== path);
 
-  function walk(path: string, depth: number, siblings?: Set<string>): FoundSession[] {
+  // The names in the main file's folder rule out most side files, which saves a look at the disk for each session.
+  const firstNames = sideFiles.map((side) => (/^[.*]/.test(side) ? undefined : side.split("/")[0]?.split("{id}")));
+  const possibleSides = (id: string, siblings?: Set<string>): string[] =>
+    sideFiles.filter((_side, at) => !siblings || !firstNames[at] || siblings.has(firstNames[at].join(id)));
+
+  /** `named` is the id that the path has given so far. This runs for every session before most commands. */
+  function walk(found: FoundSession[], path: string, depth: number, named?: string, siblings?: Set<string>): void {
     const name = names[depth];
     if (name === undefined) {
       const stats = isSession(path) ? statOf(path) : undefined;
-      const id = stats?.isFile() ? (layout.idIn ?? idOf)(path) : undefined;
-      const found = id === undefined ? undefined : foundFile(path, id, sideFilesOf(path, id, siblings), stats);
-      return found ? [found] : [];
-    }
-    if (!/[*{]/.test(name)) return walk(path + sep + name, depth + 1);
-    const matcher = new RegExp(`^${patternOf(name)}$`);
-    const present = new Set(entriesOf(path).map((entry) => entry.name));
-    return [...present].flatMap((entry) => (matcher.test(entry) ? walk(path + sep + entry, depth + 1, present) : []));
+      const id = stats?.isFile() ? (layout.idIn ? layout.idIn(path) : named) : undefined;
+      if (id === undefined) return;
+      const sides = possibleSides(id, siblings);
+      const session = foundFile(path, id, sides.length > 0 ? sideFilesOf(path, id, sides) : sides, stats);
+      if (session) found.push(session);
+    } else if (/[*{]/.test(name)) {
+      const matcher = new RegExp(`^${patternOf(name)}$`);
+      const present = new Set(entriesOf(path).map((entry) => entry.name));
+      for (const entry of present) {
+        const match = matcher.exec(entry);
+        const id = match?.[1] ?? named;
+        if (match && id === (named ?? id)) walk(found, path + sep + entry, depth + 1, id, present);
+      }
+    } else walk(found, path + sep + name, depth + 1, named);
   }
 
   const describedPaths: RestorePaths = ([main, ...sides], session) => {
@@ -125,8 +137,11 @@ function layoutFiles(layout: FileLayout): LayoutFiles {
     return [main, ...sides].map((path) => (isOwn(path) && staysInside(path) ? join(session.root, path) : undefined));
   };
 
-  const find = (machine: Machine): FoundSession[] =>
-    [...(layout.folders?.(machine) ?? [root(machine)])].flatMap((folder) => walk(folder, 0));
+  function find(machine: Machine): FoundSession[] {
+    const found: FoundSession[] = [];
+    for (const folder of layout.folders?.(machine) ?? [root(machine)]) walk(found, folder, 0);
+    return found;
+  }
 
   function filesOf(path: string): Source["files"] | undefined {
     const id = idOf(path);
