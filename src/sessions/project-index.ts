@@ -2,7 +2,8 @@
 // An entry names the version of the journal that it covers. Whatever an import or a pull added since is read here.
 import { eventOf } from "../log/chain.ts";
 import type { EventOf } from "../log/types.ts";
-import type { SessionRecord, StateWrite, Store } from "../store/store.ts";
+import type { BriefRecord } from "../store/archive.ts";
+import type { StateWrite, Store } from "../store/store.ts";
 
 const KIND = "project";
 
@@ -44,7 +45,7 @@ function extended(before: ProjectEntry | undefined, lines: string[]): ProjectEnt
   return entry;
 }
 
-export async function readProjectIndex(store: Store, records: SessionRecord[], only?: string[]): Promise<ProjectIndex> {
+export async function readProjectIndex(store: Store, records: BriefRecord[], only?: string[]): Promise<ProjectIndex> {
   const states = only ? await Promise.all(only.map((id) => store.state(KIND, id))) : await store.states(KIND);
   const entries = new Map(
     states.filter((state) => state !== undefined).map(({ key, value }) => [key, value as ProjectEntry]),

@@ -1,9 +1,9 @@
 import { errorCode } from "../io/file-errors.ts";
 import { statOf } from "../io/read-files.ts";
 import { newEventId } from "../log/ids.ts";
-import { forgottenIn } from "../store/archive.ts";
+import { type BriefRecord, forgottenIn } from "../store/archive.ts";
 import type { Commit } from "../store/store.ts";
-import { infoOfRecord, type LiveSession, type SessionInfo } from "./catalogue.ts";
+import type { LiveSession, SessionInfo } from "./catalogue.ts";
 import { notedByAgent } from "./noted-by-agent.ts";
 import { entryWrite, type RepositoryFacts } from "./project-index.ts";
 import { factsOf, Repositories } from "./repositories.ts";
@@ -11,7 +11,13 @@ import type { Workspace } from "./workspace.ts";
 
 const FACTS = ["root", "workTreeId", "repositoryId", "remote", "branch", "commit"] as const;
 
-function presentFacts(repositories: Repositories, info: SessionInfo, live?: LiveSession): RepositoryFacts | undefined {
+type Activity = Pick<SessionInfo, "id" | "cwd" | "updatedAt">;
+
+function presentFacts(
+  repositories: Repositories<BriefRecord>,
+  info: Activity,
+  live?: LiveSession,
+): RepositoryFacts | undefined {
   const { id, cwd, updatedAt } = info;
   if (!cwd || !repositories.ranHere(id)) return undefined;
   const noted = (): Omit<RepositoryFacts, "root"> => notedByAgent(live, repositories.workspace.machine);
@@ -36,8 +42,8 @@ function presentFacts(repositories: Repositories, info: SessionInfo, live?: Live
 
 /** Where a session of this machine ran, if its journal does not say just that yet. */
 export function newRepositoryFacts(
-  repositories: Repositories,
-  info: SessionInfo,
+  repositories: Repositories<BriefRecord>,
+  info: Activity,
   live?: LiveSession,
 ): RepositoryFacts | undefined {
   const found = presentFacts(repositories, info, live);
@@ -58,24 +64,27 @@ export async function recordRepositories(
   { live, only, known }: { live?: Map<string, LiveSession>; only?: string[]; known?: RepositoryFacts[] } = {},
 ): Promise<string[]> {
   const { store, machine } = workspace;
-  const repositories = await Repositories.open(workspace, only);
+  const repositories = await (only ? Repositories.open(workspace, only) : Repositories.openBrief(workspace));
   for (const facts of known ?? []) repositories.learn(facts);
   const { entries, outdated } = repositories.index;
-  const commits = repositories.records.flatMap((record): Commit[] => {
-    const { id } = record.header;
+  const commits: Commit[] = [];
+  for (const { header, cwd = null, updatedAt } of repositories.records) {
+    const { id } = header;
     const entry = entries.get(id) ?? { version: 0 };
-    const facts = newRepositoryFacts(repositories, infoOfRecord(record), live?.get(id));
-    if (!facts) {
-      const isUnplaced = !!record.cwd && live?.has(id) && !entry.repository && !statOf(record.cwd);
-      const branch = isUnplaced ? notedByAgent(live?.get(id), machine).branch : entry.branch;
-      const state = [entryWrite(id, { ...entry, branch })];
-      return outdated.has(id) || branch !== entry.branch ? [{ session: id, events: [], state }] : [];
+    const facts = newRepositoryFacts(repositories, { id, cwd, updatedAt }, live?.get(id));
+    if (facts) {
+      const repository = { ...facts, at: machine.now().toISOString() };
+      const events = [{ type: "repository" as const, id: newEventId(), ...repository }];
+      const state = [entryWrite(id, { ...entry, version: entry.version + 1, repository })];
+      commits.push({ session: id, events, state, expectedVersion: entry.version });
+      continue;
     }
-    const repository = { ...facts, at: machine.now().toISOString() };
-    const events = [{ type: "repository" as const, id: newEventId(), ...repository }];
-    const state = [entryWrite(id, { ...entry, version: entry.version + 1, repository })];
-    return [{ session: id, events, state, expectedVersion: entry.version }];
-  });
+    const isUnplaced = !!cwd && live?.has(id) && !entry.repository && !statOf(cwd);
+    const branch = isUnplaced ? notedByAgent(live?.get(id), machine).branch : entry.branch;
+    if (outdated.has(id) || branch !== entry.branch) {
+      commits.push({ session: id, events: [], state: [entryWrite(id, { ...entry, branch })] });
+    }
+  }
   // Together, so that they share one commit. One that another command got ahead of is left for the next time.
   for (const outcome of await Promise.allSettled(commits.map((commit) => store.append(commit)))) {
     const error: unknown = outcome.status === "rejected" ? outcome.reason : undefined;

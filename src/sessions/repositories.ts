@@ -1,6 +1,7 @@
 import { dirname, isAbsolute, join } from "node:path";
 import { isInside, isSamePath, pathKey, realPath } from "../io/paths.ts";
 import { entriesOf, statOf } from "../io/read-files.ts";
+import type { BriefRecord } from "../store/archive.ts";
 import type { SessionRecord } from "../store/store.ts";
 import type { Listed, SessionInfo } from "./catalogue.ts";
 import type { LoadedSession } from "./load.ts";
@@ -38,12 +39,12 @@ function remembered<Value>(cache: Map<string, Value>, key: string, compute: () =
 }
 
 /** The repository of every session, by its record or else by its folder. Each folder is looked at once. */
-export class Repositories {
+export class Repositories<Kind extends BriefRecord = SessionRecord> {
   readonly workspace: Workspace;
   /** Every session of the archive, newest first. */
-  readonly records: SessionRecord[];
+  readonly records: Kind[];
   readonly index: ProjectIndex;
-  readonly #byId: Map<string, SessionRecord>;
+  readonly #byId: Map<string, Kind>;
   /** The latest record of each work tree. */
   readonly #known: (RepositoryFacts & { isLocal(): boolean })[];
   readonly #trees = new Map<string, WorkTree | undefined>();
@@ -54,7 +55,7 @@ export class Repositories {
   readonly #folders = new Map<string, RepositoryFacts | undefined>();
   readonly #siblings = new Map<string, Map<string, string>>();
 
-  private constructor(workspace: Workspace, records: SessionRecord[], index: ProjectIndex) {
+  private constructor(workspace: Workspace, records: Kind[], index: ProjectIndex) {
     this.workspace = workspace;
     this.records = records;
     this.index = index;
@@ -75,6 +76,12 @@ export class Repositories {
     const named = only && (await Promise.all(only.map((id) => store.session(id))));
     const records = named?.filter((record) => record !== undefined) ?? (await store.sessions());
     return new Repositories(workspace, records, await readProjectIndex(store, records, only));
+  }
+
+  /** For a pass over every session that shows none of them. Its records are in no order. */
+  static async openBrief(workspace: Workspace): Promise<Repositories<BriefRecord>> {
+    const records = workspace.store.archive.briefRecords();
+    return new Repositories(workspace, records, await readProjectIndex(workspace.store, records));
   }
 
   /** For work on a loaded session, which may be a stranger's file. With `line`, only those sessions are read. */

@@ -1,5 +1,6 @@
 import type { Source } from "../log/source.ts";
 import type { Artifacts, Header } from "../log/types.ts";
+import type { BlockLines } from "./event-blocks.ts";
 import type { TextFingerprint } from "./scrub/finders.ts";
 import type { Scrubber } from "./scrub/scrubber.ts";
 import type { SearchIndex } from "./search-index.ts";
@@ -22,6 +23,12 @@ import type { VaultRecords } from "./vault-records.ts";
 /** The store of one person's archive. */
 export interface ArchiveStore extends Store {
   readonly archive: ArchiveDatabase;
+}
+
+/** As much of a record as says where and when its session ran. */
+export interface BriefRecord extends Pick<SessionRecord, "cwd" | "updatedAt" | "version"> {
+  header: Pick<Header, "id" | "agent" | "nativeId">;
+  source?: Pick<SourceInfo, "format" | "path" | "fingerprint">;
 }
 
 /**
@@ -47,6 +54,8 @@ export interface ArchiveDatabase {
   /** In the order of their creation. */
   sessionIds(): string[];
   session(id: string): SessionRecord | undefined;
+  /** Of every session, in a third of the time that whole records take. */
+  briefRecords(): BriefRecord[];
   /** The sessions whose `divergedFrom` is this one, oldest first. */
   divergedCopies(id: string): string[];
   /** Changes with every write to the session's source, readings or journal. */
@@ -56,8 +65,8 @@ export interface ArchiveDatabase {
   lines(id: string, chain: number, afterSeq?: number): string[];
   /** The block that holds event number `seq`, or else the next block. It needs no source, and may be uncompressed. */
   block(id: string, chain: number, seq: number): EventBlock | undefined;
-  /** One event's line. It is read at once, and only then unpacked, on another core. */
-  line(id: string, chain: number, seq: number): Promise<string | undefined>;
+  /** The same block, for a caller that needs few of its lines. */
+  blockLines(id: string, chain: number, seq: number): BlockLines | undefined;
   /** The versions that the session should have, oldest first. */
   sourceVersions(id: string): number[];
   /** The files of a version, by default the newest, without their bytes. */

@@ -1,5 +1,5 @@
 import { promisify } from "node:util";
-import { brotliCompress, brotliCompressSync, brotliDecompress, brotliDecompressSync, constants } from "node:zlib";
+import { brotliCompress, brotliCompressSync, brotliDecompressSync, constants } from "node:zlib";
 import { archiveDamaged } from "./errors.ts";
 
 // The first byte of a stored block says how the rest is encoded.
@@ -35,19 +35,11 @@ export const compressed = (block: Uint8Array): Uint8Array => (block[0] === PLAIN
 const DECOMPRESSING = { chunkSize: 256 * 1024 };
 const bodyOf = (block: Uint8Array): Buffer => Buffer.from(block.buffer, block.byteOffset, block.length).subarray(1);
 
-function damaged(): never {
-  throw archiveDamaged("a block does not decompress");
-}
-
 export function decompress(block: Uint8Array): Buffer {
   if (block[0] === PLAIN) return bodyOf(block);
   try {
     return brotliDecompressSync(bodyOf(block), DECOMPRESSING);
   } catch {
-    return damaged();
+    throw archiveDamaged("a block does not decompress");
   }
 }
-
-/** As `decompress`, on another core. */
-export const decompressAsync = async (block: Uint8Array): Promise<Buffer> =>
-  block[0] === PLAIN ? bodyOf(block) : promisify(brotliDecompress)(bodyOf(block), DECOMPRESSING).catch(damaged);

@@ -1,5 +1,5 @@
-import { compress, decompress, decompressAsync, uncompressed, WITH_REFERENCES } from "./compression.ts";
-import { expand, placesIn, type SourceMatcher } from "./source-references.ts";
+import { compress, decompress, uncompressed, WITH_REFERENCES } from "./compression.ts";
+import { expand, type SourceMatcher } from "./source-references.ts";
 import type { EventBlock, LineRange } from "./store.ts";
 
 /** The journal's chain. Each reading is the chain with its own number. */
@@ -30,10 +30,14 @@ const afterHeader = (data: Uint8Array): Uint8Array =>
 /** The same block, referring to other source blocks that start with the same bytes. */
 export const withSources = (data: Uint8Array, hashes: string[]): Buffer => withHeader(hashes, afterHeader(data));
 
+/** The bytes of the source block with this hash. */
+export type SourceBytes = (hash: string) => Uint8Array | undefined;
+
 /** A stored block that needs no source. It is not compressed again. */
-export function withoutReferences(data: Uint8Array, sourceBytes: (hash: string) => Uint8Array | undefined): Uint8Array {
+export function withoutReferences(data: Uint8Array, sourceBytes: SourceBytes): Uint8Array {
   if (data[0] !== WITH_REFERENCES) return data;
-  return uncompressed(expand(decompress(afterHeader(data)), sourcesOf(data).map(sourceBytes)));
+  const sources = sourcesOf(data).map(sourceBytes);
+  return uncompressed(expand(decompress(afterHeader(data)), (place) => sources[place]));
 }
 
 interface PackOptions {
@@ -104,26 +108,25 @@ export function linesAfter(
   return lines;
 }
 
-/** One of a stored block's lines, without decoding the others. `sources` are the stored source blocks, by hash. */
-export async function lineIn(
-  { firstSeq, data }: EventBlock,
-  seq: number,
-  sources = new Map<string, Uint8Array | undefined>(),
-): Promise<string | undefined> {
-  const bytes = await decompressAsync(afterHeader(data));
-  let start = 0;
-  for (let at = firstSeq; at < seq; at++) {
-    start = bytes.indexOf(LINE_FEED, start) + 1;
-    if (start === 0) return undefined;
+/** A block whose lines are decoded one at a time. */
+export interface BlockLines extends Omit<EventBlock, "data"> {
+  line: (seq: number) => string | undefined;
+}
+
+/** A line asks only for the source blocks that it refers to, since unpacking them is most of the work. */
+export function linesIn({ firstSeq, count, data }: EventBlock, sourceBytes: SourceBytes): BlockLines {
+  const bytes = decompress(afterHeader(data));
+  const hashes = sourcesOf(data);
+  const starts = [0];
+  function line(seq: number): string | undefined {
+    const index = seq - firstSeq;
+    for (let at = starts.at(-1) ?? 0; starts.length <= index + 1 && at <= bytes.length; starts.push(at)) {
+      at = bytes.indexOf(LINE_FEED, at) + 1 || bytes.length + 1;
+    }
+    const [start, next] = [starts[index], starts[index + 1]];
+    if (start === undefined || next === undefined) return undefined;
+    const stored = bytes.subarray(start, next - 1);
+    return (hashes.length > 0 ? expand(stored, (place) => sourceBytes(hashes[place] ?? "")) : stored).toString();
   }
-  if (seq < firstSeq) return undefined;
-  const end = bytes.indexOf(LINE_FEED, start);
-  const line = bytes.subarray(start, end === -1 ? undefined : end);
-  if (data[0] !== WITH_REFERENCES) return line.toString();
-  const needed = placesIn(line);
-  const unpacking = sourcesOf(data).map(async (hash, place) => {
-    const stored = needed.has(place) ? sources.get(hash) : undefined;
-    return stored && decompressAsync(stored);
-  });
-  return expand(line, await Promise.all(unpacking)).toString();
+  return { firstSeq, count, line };
 }

@@ -72,7 +72,7 @@ export interface SearchIndex {
   touching(path: string, filter: SearchFilter, limit: number): IndexMatch[];
   hasWord(word: string): boolean;
   /** The `seq` of each event's latest revision, by id. `journalOffset` is added for events in the journal. */
-  positions(id: string, journalOffset: number): Record<string, number>;
+  positions(id: string, journalOffset: number): Map<string, number>;
   /** Whether the session has an entry for any of these events. */
   hasAny(id: string, events: string[]): boolean;
 

@@ -111,22 +111,14 @@ export class SourceMatcher {
   }
 }
 
-function* referencesIn(bytes: Buffer): Generator<number> {
-  for (let at = bytes.indexOf(REFERENCE); at !== -1; at = bytes.indexOf(REFERENCE, at + REFERENCE_BYTES)) yield at;
-}
-
-/** The places of the source blocks that these bytes refer to. */
-export const placesIn = (bytes: Buffer): Set<number> =>
-  new Set(Array.from(referencesIn(bytes), (at) => digitAt(bytes, at + 1)));
-
-/** The bytes with each reference replaced by its text. `sources` are the source blocks, by their place. */
-export function expand(bytes: Buffer, sources: (Uint8Array | undefined)[]): Buffer {
+/** The bytes with each reference replaced by its text. `sourceAt` gives a source block by its place. */
+export function expand(bytes: Buffer, sourceAt: (place: number) => Uint8Array | undefined): Buffer {
   const pieces: Uint8Array[] = [];
   let pending = 0;
-  for (const at of referencesIn(bytes)) {
+  for (let at = bytes.indexOf(REFERENCE); at !== -1; at = bytes.indexOf(REFERENCE, pending)) {
     const offset = numberAt(bytes, at + 2);
     const length = numberAt(bytes, at + 5);
-    const text = sources[digitAt(bytes, at + 1)]?.subarray(offset, offset + length);
+    const text = sourceAt(digitAt(bytes, at + 1))?.subarray(offset, offset + length);
     if (text?.length !== length) throw archiveDamaged("an event refers to a part of its source that is missing");
     pieces.push(bytes.subarray(pending, at), text);
     pending = at + REFERENCE_BYTES;

@@ -2,7 +2,7 @@ import { Branches, detached, isConversation } from "../log/branches.ts";
 import { eventOf, isTombstone } from "../log/chain.ts";
 import type { Event, EventOf, Pointer } from "../log/types.ts";
 import type { ArchiveDatabase } from "./archive.ts";
-import { JOURNAL, unpackLines } from "./event-blocks.ts";
+import { JOURNAL } from "./event-blocks.ts";
 import type { SessionRecord } from "./store.ts";
 
 /** The latest revision of an event, at the position of its first. */
@@ -14,7 +14,12 @@ export interface StoredEvent<Type extends Event = Event> {
 
 export const pointerAt = ({ log, event }: StoredEvent): Pointer => ({ session: log.id, event: event.id });
 
-type CachedBlock = { start: number; lines: string[]; events: (Event | undefined)[] };
+interface CachedBlock {
+  start: number;
+  end: number;
+  lineAt: (position: number) => string | undefined;
+  events: (Event | undefined)[];
+}
 
 const MAX_CACHED_BLOCKS = 64;
 /** How many events are read at first to find a parent. */
@@ -38,7 +43,7 @@ export class StoredLog {
   readonly #delegations = new Map<string | undefined, StoredEvent<EventOf<"delegation">>>();
   /** By position, as far as they have been needed. */
   readonly #parents = new Map<number, number>();
-  #indexed: Record<string, number> | undefined;
+  #indexed: Map<string, number> | undefined;
 
   constructor(archive: ArchiveDatabase, record: SessionRecord) {
     this.id = record.header.id;
@@ -138,36 +143,37 @@ export class StoredLog {
   /** The index lists a revision under the id of the event that it revises, so this is the latest revision. */
   #indexedAt(id: string): number | undefined {
     this.#indexed ??= this.#archive.index.positions(this.id, this.#reading.count);
-    return Object.hasOwn(this.#indexed, id) ? this.#indexed[id] : undefined;
+    return this.#indexed.get(id);
   }
 
   /** The events after or before a position, nearest first. */
   *#read(from: number, step: 1 | -1, mayMatch?: (line: string) => boolean, last = this.length): Generator<Event> {
     for (let seq = from + step; seq >= 1 && seq <= last; seq += step) {
-      const { start, lines } = this.#blockAt(seq);
-      const event = mayMatch?.(lines[seq - start] ?? "") === false ? undefined : this.#event(seq);
+      const event = mayMatch?.(this.#blockAt(seq).lineAt(seq) ?? "") === false ? undefined : this.#event(seq);
       if (event) yield event;
     }
   }
 
   /** Undefined only if the session was erased a moment ago. */
   #event(position: number): Event | undefined {
-    const { start, lines, events } = this.#blockAt(position);
-    const line = lines[position - start];
+    const { start, lineAt, events } = this.#blockAt(position);
+    const line = lineAt(position);
     return line === undefined
       ? undefined
       : (events[position - start] ??= Object.assign(eventOf(line), { seq: position }));
   }
 
   #blockAt(position: number): CachedBlock {
-    const cached = this.#blocks.findLast(({ start, lines }) => position >= start && position < start + lines.length);
+    const cached = this.#blocks.findLast(({ start, end }) => position >= start && position < end);
     if (cached) return cached;
     const { number, count } = this.#reading;
     const [chain, before] = position <= count ? [number, 0] : [JOURNAL, count];
-    const stored = this.#archive.block(this.id, chain, position - before);
-    if (!stored) return { start: position, lines: [], events: [] };
-    const block = { start: before + stored.firstSeq, lines: unpackLines(stored.data), events: [] };
-    if (this.#blocks.push(block) > MAX_CACHED_BLOCKS) this.#blocks.shift();
+    const stored = this.#archive.blockLines(this.id, chain, position - before);
+    const start = stored ? before + stored.firstSeq : position;
+    const lines: (string | undefined)[] = [];
+    const lineAt = (at: number): string | undefined => (lines[at - start] ??= stored?.line(at - before));
+    const block = { start, end: start + (stored?.count ?? 0), lineAt, events: [] };
+    if (stored && this.#blocks.push(block) > MAX_CACHED_BLOCKS) this.#blocks.shift();
     return block;
   }
 }

@@ -121,7 +121,7 @@ test("the index finds the calls that touched a file or ran a command", async () 
     .tool("Edit", { file_path: "src/cart.ts", old_string: "a", new_string: "b" }, "ok")
     .tool("Bash", { command: "git push --force" }, "ok");
   await synced(machine);
-  const names = ({ hits }) => hits.map(({ event }) => event.parts[0].name);
+  const names = ({ hits }) => [...hits].map(({ event }) => event.parts[0].name);
   await inArchive(machine, async ({ store }) => {
     expect(names(await eventsTouching(store, join(machine.cwd, "src/cart.ts")))).toEqual(["Edit"]);
     expect(names(await eventsTouching(store, "/elsewhere/src/cart.ts"))).toEqual([]);

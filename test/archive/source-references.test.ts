@@ -8,21 +8,19 @@ import { saveNewTurns } from "../../src/archive/save-new-turns.ts";
 import { claudeCode } from "../../src/formats/agents/claude-code/index.ts";
 import { sha256 } from "../../src/log/ids.ts";
 import { memoryFile } from "../../src/log/source.ts";
-import { compress } from "../../src/store/compression.ts";
-import { lineIn, packLines, unpackLines, withoutReferences } from "../../src/store/event-blocks.ts";
+import { linesIn, packLines, unpackLines, withoutReferences } from "../../src/store/event-blocks.ts";
 import { packSource } from "../../src/store/source-blocks.ts";
 import { SourceMatcher } from "../../src/store/source-references.ts";
 import { exportSession } from "../../src/store/sqlite/export-rows.ts";
 import { tempMachine } from "../support/home.ts";
 import { claudeSession, hitsFor, inArchive, problemsOf, synced, tracesOf } from "./support.ts";
 
-test("lines come back exactly, whichever of their parts a source holds", async () => {
+test("lines come back exactly, whichever of their parts a source holds", () => {
   const text = fc.tuple(fc.string({ unit: "grapheme", size: "medium" }), fc.constantFrom(1, 3, 200));
   const picks = fc.array(fc.array(fc.nat(11)), { minLength: 1 });
-  const property = fc.asyncProperty(fc.array(text, { minLength: 12 }), picks, picks, async (texts, said, held) => {
+  const property = fc.property(fc.array(text, { minLength: 12 }), picks, picks, (texts, said, held) => {
     const join = (chosen: number[]) => JSON.stringify(chosen.map((at) => texts[at][0].repeat(texts[at][1])));
     const sources = new Map(held.map((chosen) => [sha256(join(chosen)), Buffer.from(join(chosen))]));
-    const stored = new Map([...sources].map(([hash, bytes]) => [hash, compress(bytes)]));
     const matcher = new SourceMatcher(4096);
     for (const [hash, bytes] of sources) matcher.add(hash, bytes);
     const lines = said.map(join);
@@ -32,10 +30,23 @@ test("lines come back exactly, whichever of their parts a source holds", async (
     );
     for (const block of blocks) {
       const last = block.firstSeq + block.count - 1;
-      expect(await lineIn(block, last, stored)).toBe(lines[last - 1]);
+      expect(linesIn(block, (hash) => sources.get(hash)).line(last)).toBe(lines[last - 1]);
     }
   });
-  await fc.assert(property, { seed: 1, numRuns: 60 });
+  fc.assert(property, { seed: 1, numRuns: 60 });
+});
+
+test("a line unpacks only the source blocks that it refers to", () => {
+  const text = textSource(1);
+  const lines = [0, 1, 2].map(() => JSON.stringify(text.output(500)));
+  const matcher = new SourceMatcher(4096);
+  const sources = new Map(lines.map((line) => [sha256(line), Buffer.from(line)]));
+  for (const [hash, bytes] of sources) matcher.add(hash, bytes);
+  const [block] = packLines([...lines, '"short"'], 1, { matcher });
+  const asked = new Set<string>();
+  const { line } = linesIn(block, (hash) => asked.add(hash) && sources.get(hash));
+  expect([line(4), line(2)]).toEqual(['"short"', lines[1]]);
+  expect([...asked]).toEqual([sha256(lines[1])]);
 });
 
 function longSession(machine, outputs: number) {
@@ -68,17 +79,19 @@ test("events take little space beside their source, also after it grew through s
   expect(await problemsOf(machine)).toEqual([]);
 });
 
-test("events keep their text when the bytes that they refer to are replaced", async () => {
+test("events keep their text when the bytes that they refer to are replaced, even while they are read", async () => {
   const machine = tempMachine();
   const { session } = longSession(machine, 20);
   await synced(machine);
   const before = await linesOf(machine, session);
   await inArchive(machine, async ({ store }) => {
+    const { count, line } = store.archive.blockLines(session.id, 1, 1);
     const { files, path } = store.archive.sourceFiles(session.id);
     const other = memoryFile(files[0].path, "x".repeat(files[0].size + 1));
     const { source } = await packSource({ format: "claude-code", files: [other] });
     const save = { session: store.archive.session(session.id), source, path, fingerprint: "", grewFrom: 1 };
     expect(store.archive.transaction(() => store.archive.saveSource(save))).toBe(1);
+    expect(Array.from({ length: count }, (_, index) => line(index + 1))).toEqual(before.slice(0, count));
   });
   expect(await linesOf(machine, session)).toEqual(before);
 });
@@ -104,7 +117,7 @@ test("rows for another database stand alone, and a lost source block is reported
     expect(rows.flatMap(({ data }) => unpackLines(data))).toEqual(archive.lines(session.id, 1));
     scope.db.run("DELETE FROM source_blocks");
     expect(() => archive.lines(session.id, 1)).toThrow(/source that is missing/);
-    await expect(archive.line(session.id, 1, 3)).rejects.toMatchObject({ code: "archive_damaged" });
+    expect(() => archive.blockLines(session.id, 1, 3).line(3)).toThrow(/source that is missing/);
   });
 });
 

@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { sync } from "../../src/archive/sync/sync.ts";
 import { writeNote } from "../../src/continuity/notes.ts";
 import { remoteName } from "../../src/sessions/remote-url.ts";
+import { Repositories } from "../../src/sessions/repositories.ts";
 import { WorkTree } from "../../src/sessions/work-tree.ts";
 import { withWorkspace } from "../../src/sessions/workspace.ts";
 import { briefingOn, ClaudeSession, git, tempProject, write } from "../continuity/support.ts";
@@ -241,6 +242,24 @@ test("list, search and why cover the project and filter by branch, and list star
 
   git(shop, "worktree", "remove", "--force", fix.cwd);
   expect(carryonJson(shop, ["list", "--here"]).sessions).toMatchObject(listed);
+});
+
+test("a sync records a new repository and a new remote, though no session changed", async () => {
+  const shop = tempProject();
+  rmSync(join(shop.cwd, ".git"), { recursive: true });
+  const { id } = worked(shop, "Go on.");
+  const afterSync = () =>
+    withWorkspace(shop, "write", async (workspace) => {
+      const { unchanged } = await sync(workspace);
+      const { archive } = workspace.store;
+      expect(archive.session(id)).toMatchObject(archive.briefRecords()[0]);
+      return { unchanged, recorded: (await Repositories.open(workspace)).recorded(id) };
+    });
+  expect(await afterSync()).toEqual({ unchanged: 0, recorded: undefined });
+  git(shop, "init", "--quiet");
+  expect(await afterSync()).toMatchObject({ unchanged: 1, recorded: { root: shop.cwd } });
+  git(shop, "remote", "add", "origin", ORIGIN);
+  expect(await afterSync()).toMatchObject({ unchanged: 1, recorded: { remote: "example.com/ana/shop" } });
 });
 
 test("a session records its repository once, without a password, and the archive still verifies", async () => {

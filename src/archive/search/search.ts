@@ -2,7 +2,6 @@ import { eventOf } from "../../log/chain.ts";
 import type { Event } from "../../log/types.ts";
 import { infoOfRecord, type SessionInfo } from "../../sessions/catalogue.ts";
 import type { ArchiveStore } from "../../store/archive.ts";
-import { inParallel } from "../../io/in-parallel.ts";
 import { type IndexMatch, type SearchFilter, type SearchIndex, SECTIONS } from "../../store/search-index.ts";
 import { normalPath, searchableOf } from "./entries.ts";
 import { withoutCopies } from "./originals.ts";
@@ -37,6 +36,8 @@ export interface Page<Item> {
   /** A later page has more. */
   more: boolean;
 }
+
+export type LazyPage<Item> = { hits: Iterable<Item>; more: boolean };
 
 /** An event that the index found, as it is stored. */
 export interface FoundEvent {
@@ -87,12 +88,12 @@ async function distinctIn(
   }
 }
 
-/** `groups` is told how many hits there are so far. */
+/** `groups` is told how many hits there are so far. A hit is read when it is asked for. */
 async function pageOf<Kind extends Group>(
   store: ArchiveStore,
   { limit = DEFAULT_LIMIT, offset = 0 }: SearchOptions,
   groups: (found: () => number) => Iterable<Kind>,
-): Promise<Page<FoundEvent & { group: Kind }>> {
+): Promise<LazyPage<FoundEvent & { group: Kind }>> {
   const end = offset + limit;
   const found = new Map<IndexMatch, Kind>();
   for (const group of groups(() => found.size)) {
@@ -100,19 +101,21 @@ async function pageOf<Kind extends Group>(
       found.set(entry, group);
     if (found.size > end) break;
   }
-  const hits = await inParallel([...found].slice(offset, end), async ([entry, group]) =>
-    (await locate(store, entry)).map((located) => ({ ...located, group })),
-  );
-  return { hits: hits.flat(), more: found.size > end };
+  return { hits: located(store, [...found].slice(offset, end)), more: found.size > end };
 }
 
-/** Nothing, if it was erased a moment ago. */
-async function locate({ archive }: ArchiveStore, entry: IndexMatch): Promise<FoundEvent[]> {
-  const record = archive.session(entry.session);
-  const line = await archive.line(entry.session, entry.chain, entry.seq);
-  const event = line === undefined ? undefined : eventOf(line);
-  if (!record || !event || event.type === "erased") return [];
-  return [{ session: infoOfRecord(record), event: { ...event, id: entry.event } }];
+/** Leaves out what was erased a moment ago. */
+function* located<Kind>(
+  { archive }: ArchiveStore,
+  found: [IndexMatch, Kind][],
+): Generator<FoundEvent & { group: Kind }> {
+  for (const [{ session, chain, seq, event: id }, group] of found) {
+    const record = archive.session(session);
+    const line = archive.blockLines(session, chain, seq)?.line(seq);
+    const event = line === undefined ? undefined : eventOf(line);
+    if (record && event && event.type !== "erased")
+      yield { session: infoOfRecord(record), event: { ...event, id }, group };
+  }
 }
 
 type MatchGroup = Group & Omit<Matcher, "expression">;
@@ -156,7 +159,7 @@ function* groupsFor(
 export async function search(store: ArchiveStore, query: string, options: SearchOptions = {}): Promise<Page<Hit>> {
   const { archive } = store;
   const page = await pageOf(store, options, (found) => groupsFor(archive.index, query, options, found));
-  const hits = page.hits.flatMap(({ session: { id, agent, title, name, cwd }, event, group }): Hit[] => {
+  const hits = [...page.hits].flatMap(({ session: { id, agent, title, name, cwd }, event, group }): Hit[] => {
     const searchable = searchableOf(event, (hash) => archive.artifact(hash));
     if (!searchable) return [];
     const { role, text, command } = searchable;
@@ -173,7 +176,7 @@ function newestFirst(
   store: ArchiveStore,
   options: SearchOptions,
   select: (filter: SearchFilter, limit: number) => IndexMatch[],
-): Promise<Page<FoundEvent>> {
+): Promise<LazyPage<FoundEvent>> {
   const filter = filterOf(options);
   const group: Group = {
     first: (limit) => select(filter, limit),
@@ -190,7 +193,7 @@ export const eventsTouching = (
   store: ArchiveStore,
   path: string,
   options: SearchOptions = {},
-): Promise<Page<FoundEvent>> =>
+): Promise<LazyPage<FoundEvent>> =>
   newestFirst(store, options, (filter, limit) => store.archive.index.touching(normalPath(path), filter, limit));
 
 /** Calls with a command that has these words in a row, newest first. Punctuation is not compared. */
@@ -198,7 +201,7 @@ export function eventsRunning(
   store: ArchiveStore,
   text: string,
   options: SearchOptions = {},
-): Promise<Page<FoundEvent>> {
+): Promise<LazyPage<FoundEvent>> {
   const words = wordsOf(text);
   const expression = `command : ${phraseOf(words)}*`;
   return newestFirst(store, options, (filter, limit) =>

@@ -64,7 +64,7 @@ async function checkpointBefore(
     role: "note",
     limit: 5,
   });
-  return hits.flatMap(({ event }) =>
+  return [...hits].flatMap(({ event }) =>
     event.type === "checkpoint" && event.git?.changed.includes(file) ? event : [],
   )[0];
 }

@@ -1,8 +1,8 @@
-import type { FoundEvent, Page } from "../../archive/search/search.ts";
+import type { FoundEvent, LazyPage } from "../../archive/search/search.ts";
 
 const MAX_PAGE = 2000;
 
-type Lookup = (page: { limit: number; offset: number }) => Promise<Page<FoundEvent>>;
+type Lookup = (page: { limit: number; offset: number }) => Promise<LazyPage<FoundEvent>>;
 
 /** Asks for `first` hits, and for twice as many each time that they were not enough. */
 export async function* allPages(lookup: Lookup, first: number): AsyncGenerator<FoundEvent> {

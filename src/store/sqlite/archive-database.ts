@@ -5,10 +5,18 @@ import { insertArtifacts, releaseArtifacts, selectArtifact } from "./artifact-ro
 import { deleteSession, insertBlocks, insertReading, selectLines, selectReadings, updateName } from "./event-rows.ts";
 import { sessionIds } from "./export-rows.ts";
 import { forgettingOn } from "./forgotten-rows.ts";
-import { selectBlock, selectLine } from "./referring-blocks.ts";
+import { selectBlock, selectBlockLines, sourceCache } from "./referring-blocks.ts";
 import { columnUpdates, replaceChain, replaceSource } from "./scrub-rows.ts";
 import { searchIndexOn } from "./search-index.ts";
-import { emptySession, ensureSession, keyOf, type SqliteScope, selectSession, updateListing } from "./session-rows.ts";
+import {
+  emptySession,
+  ensureSession,
+  keyOf,
+  type SqliteScope,
+  selectBriefRecords,
+  selectSession,
+  updateListing,
+} from "./session-rows.ts";
 import { insertSource, selectBlocks, selectSource } from "./source-rows.ts";
 import { selectState, selectStates } from "./state-rows.ts";
 import { syncProgressOn } from "./sync-progress.ts";
@@ -25,6 +33,7 @@ export function archiveOn(
 ): ArchiveDatabase {
   const { db, tenant } = scope;
   const index = searchIndexOn(scope);
+  const unpacked = sourceCache();
   const find = (id: string): number | null => keyOf(scope, id) ?? null;
   const key = (id: string): number => ensureSession(scope, id);
   return {
@@ -48,13 +57,14 @@ export function archiveOn(
 
     sessionIds: () => sessionIds(scope),
     session: (id) => selectSession(scope, id),
+    briefRecords: () => selectBriefRecords(scope),
     divergedCopies: (id) =>
       db.all("SELECT id FROM sessions WHERE diverged_from = ? ORDER BY key", id).map((row) => String(row.id)),
     changeStamp: (id) => JSON.stringify(db.get(CHANGE_STAMP, tenant, id) ?? null),
     readings: (id) => selectReadings(scope, id),
     lines: (id, chain, after) => selectLines(scope, id, chain, { after }),
     block: (id, chain, seq) => selectBlock(scope, find(id), chain, seq),
-    line: (id, chain, seq) => selectLine(scope, find(id), chain, seq),
+    blockLines: (id, chain, seq) => selectBlockLines(scope, find(id), chain, seq, unpacked),
     sourceVersions(id) {
       const newest = db.get("SELECT source_version FROM sessions WHERE key = ?", find(id))?.source_version;
       return Array.from({ length: Number(newest ?? 0) }, (_, before) => before + 1);

@@ -4,11 +4,14 @@ import { sha256 } from "../../log/ids.ts";
 import { fromReferences, MAX_REFERRING_BYTES } from "../artifact-references.ts";
 import { compress, compressed, decompress } from "../compression.ts";
 import {
+  type BlockLines,
   eventBlockOf,
   JOURNAL,
-  lineIn,
+  linesIn,
   MAX_HEADER_BYTES,
+  type SourceBytes,
   sourcesOf,
+  unpackLines,
   withoutReferences,
   withSources,
 } from "../event-blocks.ts";
@@ -19,9 +22,11 @@ import type { SqliteScope } from "./session-rows.ts";
 export const selectSourceBlock = ({ db }: SqliteScope, key: number | null, hash: string): Uint8Array | undefined =>
   db.get("SELECT data FROM source_blocks WHERE session = ? AND hash = ?", key, hash)?.data as Uint8Array | undefined;
 
+/** Unpacked source blocks, by their hash. */
+export const sourceCache = (): LruMap<Uint8Array | undefined> => new LruMap(WINDOW_BLOCKS);
+
 /** Unpacks a session's source blocks. Use it in the snapshot or transaction that read what refers to them. */
-export function sourceBytesOf(scope: SqliteScope, key: number | null): (hash: string) => Uint8Array | undefined {
-  const unpacked = new LruMap<Uint8Array | undefined>(WINDOW_BLOCKS);
+export function sourceBytesOf(scope: SqliteScope, key: number | null, unpacked = sourceCache()): SourceBytes {
   return (hash) =>
     unpacked.obtain(hash, () => {
       const stored = selectSourceBlock(scope, key, hash);
@@ -49,19 +54,26 @@ export function selectBlock(
   });
 }
 
-export async function selectLine(
+export function selectBlockLines(
   scope: SqliteScope,
   key: number | null,
   chain: number,
   seq: number,
-): Promise<string | undefined> {
-  return scope.db.snapshot(() => {
-    const [block] = scope.db.all(BLOCK, key, chain, seq).map(eventBlockOf);
-    return (
-      block &&
-      lineIn(block, seq, new Map(sourcesOf(block.data).map((hash) => [hash, selectSourceBlock(scope, key, hash)])))
-    );
-  });
+  unpacked: ReturnType<typeof sourceCache>,
+): BlockLines | undefined {
+  const row = scope.db.get(BLOCK, key, chain, seq);
+  if (!row) return undefined;
+  const { firstSeq, count, line } = linesIn(eventBlockOf(row), sourceBytesOf(scope, key, unpacked));
+  function lineNow(wanted: number): string | undefined {
+    try {
+      return line(wanted);
+    } catch {
+      // Another command may have replaced the source since the block was read. Real damage fails here again.
+      const whole = selectBlock(scope, key, chain, wanted);
+      return whole && unpackLines(whole.data)[wanted - whole.firstSeq];
+    }
+  }
+  return { firstSeq, count, line: lineNow };
 }
 
 const REFERRING_EVENTS = `SELECT 'event_blocks' AS name, rowid AS row, data FROM event_blocks

@@ -160,10 +160,8 @@ export function searchIndexOn(scope: SqliteScope): SearchIndex & { batch<Result>
     },
     hasWord: (word) => SECTIONS.some((section) => !!db.get(`SELECT 1 FROM search_${section}(?) LIMIT 1`, `"${word}"`)),
     positions(id, journalOffset) {
-      const sql = `SELECT json_group_object(event, seq + iif(chain = ${JOURNAL}, ?, 0)) AS positions
-                   FROM search_entries WHERE session = ?`;
-      const row = db.get(sql, journalOffset, keyOf(scope, id) ?? null);
-      return JSON.parse(String(row?.positions)) as Record<string, number>;
+      const sql = `SELECT event, seq + iif(chain = ${JOURNAL}, ?, 0) AS position FROM search_entries WHERE session = ?`;
+      return new Map(listOf<[string, number]>("event, position", sql, journalOffset, keyOf(scope, id) ?? null));
     },
     hasAny(id, events) {
       const sql = `SELECT 1 FROM search_entries WHERE session = ? AND event ${IN_LIST} LIMIT 1`;

@@ -1,5 +1,6 @@
 import type { Row, SqlValue } from "../../io/sqlite.ts";
 import { firstHead, headerLine } from "../../log/chain.ts";
+import type { BriefRecord } from "../archive.ts";
 import { displayable, prefixEnd } from "../checks.ts";
 import { noSuchSession } from "../errors.ts";
 import { type Columns, sessionRecordOf } from "../rows.ts";
@@ -43,6 +44,21 @@ export function selectSessions({ db, tenant }: SqliteScope, filter: SessionFilte
   // second, it compiles the query again for each run.
   const sql = `${SELECT}${where} ORDER BY ${where && "+"}updated_at DESC, s.key DESC LIMIT +?`;
   return db.all(sql, tenant, ...values, filter.limit ?? -1).map(recordOf);
+}
+
+export function selectBriefRecords({ db, tenant }: SqliteScope): BriefRecord[] {
+  const sql = `
+    SELECT json_group_array(json_array(id, header ->> 'agent', native_id, cwd, updated_at, s.version, format, path, fingerprint)) AS list
+    FROM sessions s LEFT JOIN sources f ON f.session = s.key AND f.version = s.source_version WHERE +tenant = ?`;
+  type Values = [string, string, string, string | null, string, number, string | null, string, string];
+  const rows = JSON.parse(String(db.get(sql, tenant)?.list)) as Values[];
+  return rows.map(([id, agent, nativeId, cwd, updatedAt, version, format, path, fingerprint]) => ({
+    header: { id, agent, nativeId },
+    cwd: cwd ?? undefined,
+    updatedAt,
+    version,
+    source: format === null ? undefined : { format, path, fingerprint },
+  }));
 }
 
 export const selectTenants = ({ db }: SqliteScope): string[] =>
