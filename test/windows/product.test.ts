@@ -1,5 +1,5 @@
 // One user's day on Windows. The tests run in order, and each builds on what the earlier ones wrote.
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { copyFileSync, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { parse as parseToml } from "smol-toml";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -194,6 +194,31 @@ describe.skipIf(!hasWine && !isRequired)("on Windows, under Wine (.ci/install/wi
     const prompt = 'Say "a & b" to %USERNAME%,\non two lines.';
     const printed = carryon(["relay", "claude-code", "--session", idOf("claude-code"), "--prompt", prompt]);
     expect(JSON.parse(/^\{.*/m.exec(printed)[0])).toEqual({ cwd: PROJECT, args: expect.arrayContaining([prompt]) });
+  });
+
+  test("git and ssh come from the PATH, though the project has its own", () => {
+    // Each stand-in is Node, which notes where it was started from, and refuses ssh's flags.
+    const [clone, tools] = ["C:\\Clone", "C:\\Tools\\bin"];
+    windows.write(`${clone}/.git/HEAD`, "ref: refs/heads/main\n");
+    windows.write(`${tools}/note.js`, 'require("fs").appendFileSync("C:/ran.txt", `${process.execPath}\\n`);');
+    for (const folder of [clone, tools])
+      for (const name of ["git.exe", "ssh.exe"])
+        copyFileSync(windows.outside(NODE), windows.outside(`${folder}/${name}`));
+    const options = { cwd: clone, env: { WINEPATH: tools, NODE_OPTIONS: "--require C:/Tools/bin/note.js" } };
+    const gitsRunBy = (args: string[]) => {
+      windows.write("C:/ran.txt", "");
+      windows.run([NODE, ...args], options);
+      return [...new Set(windows.read("C:/ran.txt").match(/.*git\.exe/g))];
+    };
+    expect(gitsRunBy(["-e", 'child_process.spawnSync("git", ["-p", "0"])']), "left to Windows").toEqual([
+      `${clone}\\git.exe`,
+    ]);
+    expect(gitsRunBy([SCRIPT, "checkpoint"])).toEqual([`${tools}\\git.exe`]);
+
+    const addVault = () => windows.run([NODE, SCRIPT, "vault", "add", "ssh://localhost/vault"], options).stderr;
+    expect(addVault()).toContain("ssh: bad option");
+    rmSync(windows.outside(`${tools}/ssh.exe`));
+    expect(addVault()).toContain("there is no `ssh` program");
   });
 
   test("init writes hooks and plugins that run, and undoes them", () => {
