@@ -28,7 +28,8 @@ function isInstalled() {
 
 function install() {
   // A global install from git runs `prepare` with these set, which would send our own tools to the global folder.
-  const inherited = /^npm_config_(global|prefix|location|dry_run|install_links)$/i;
+  // npm refuses `--allow-scripts` in any other install.
+  const inherited = /^npm_config_(global|prefix|location|dry_run|install_links|allow_scripts)$/i;
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !inherited.test(name)));
   const args = ["ci", "--global=false", "--include=dev", "--ignore-scripts", "--loglevel=error"];
   run("npm", args, { env, shell: process.platform === "win32" });
