@@ -1,42 +1,29 @@
 import { existsSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { expect, test } from "vitest";
+import manifest from "../../package.json" with { type: "json" };
 import { ROOT } from "../client/examples.ts";
-import { inlineTokensOf, PAGES, tokensOf } from "./pages.ts";
-
-/** As GitHub makes them. */
-function anchorsOf(page: string) {
-  const slugs = tokensOf(page)
-    .flatMap((token, index, all) => (all[index - 1]?.type === "heading_open" ? token : []))
-    .map(({ children }) => children.map(({ content }) => content).join(""))
-    .map((title) =>
-      title
-        .toLowerCase()
-        .replace(/[^\p{L}\p{N} _-]/gu, "")
-        .replaceAll(" ", "-"),
-    );
-  return slugs.map((slug, index) => {
-    const repeats = slugs.slice(0, index).filter((earlier) => earlier === slug).length;
-    return repeats === 0 ? slug : `${slug}-${repeats}`;
-  });
-}
-
-function linksIn(page: string) {
-  return inlineTokensOf(page).flatMap((token) => {
-    const target = token.attrGet("href") ?? token.attrGet("src");
-    if (target === null || URL.canParse(target)) return [];
-    const [file, anchor] = decodeURI(target).split("#");
-    return { target, path: file ? join(dirname(page), file) : page, anchor, title: token.attrGet("title") };
-  });
-}
+import { brokenLinksIn, linksIn } from "./links.ts";
+import { inlineTokensOf, PAGES } from "./pages.ts";
 
 test.each(PAGES)("each link in %s leads to a file, and to a heading that it has", (page) => {
-  const isBroken = ({ path, anchor }) => !existsSync(join(ROOT, path)) || (anchor && !anchorsOf(path).includes(anchor));
-  expect(
-    linksIn(page)
-      .filter(isBroken)
-      .map(({ target }) => target),
-  ).toEqual([]);
+  expect(brokenLinksIn(page)).toEqual([]);
+});
+
+test("no page of the package links out of it: source and tests are named by their paths", () => {
+  const isPacked = (path: string) => ["README.md", "LICENSE", ...manifest.files].includes(path.split("/")[0]);
+  const links = PAGES.filter(isPacked).flatMap(linksIn);
+  expect(links.filter(({ path }) => !isPacked(path))).toEqual([]);
+});
+
+test("each path of the repository that a page names exists", () => {
+  const spans = PAGES.flatMap(inlineTokensOf).filter(({ type }) => type === "code_inline");
+  // A folder in capitals stands for any name.
+  const paths = spans
+    .map(({ content }) => content)
+    .filter((text) => /^(src|test|scripts)\/[\w./-]+$/.test(text) && !/\/[A-Z]+\//.test(text));
+  expect(paths).toContain("src/store/store.ts");
+  expect(paths.filter((path) => !existsSync(join(ROOT, path)))).toEqual([]);
 });
 
 test("every page of docs/ can be reached from the README", () => {
@@ -46,7 +33,8 @@ test("every page of docs/ can be reached from the README", () => {
 });
 
 test("each test that the threat model cites is still in its file", () => {
-  const cited = linksIn("docs/threat-model.md").filter(({ path }) => path.startsWith("test/"));
+  const page = readFileSync(join(ROOT, "docs/threat-model.md"), "utf8");
+  const cited = [...page.matchAll(/`(test\/[^`]+)`(?:: "([^"]+)")?/g)].map(([, path, title]) => ({ path, title }));
   expect(cited).not.toEqual([]);
   expect(cited.filter(({ path, title }) => !title || !readFileSync(join(ROOT, path), "utf8").includes(title))).toEqual(
     [],

@@ -1,6 +1,6 @@
 // The manual, as its readers see it: every Markdown page, and each command's help.
 import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import type { Command } from "commander";
 import MarkdownIt from "markdown-it";
 import { createProgram } from "../../src/cli/program.ts";
@@ -21,7 +21,7 @@ const markdownIn = (folder: string) =>
 
 export const PAGES = [".", "docs", "examples", "test"].flatMap(markdownIn).sort();
 
-export const tokensOf = (page: string) => new MarkdownIt().parse(readFileSync(join(ROOT, page), "utf8"), {});
+export const tokensOf = (page: string) => new MarkdownIt().parse(readFileSync(resolve(ROOT, page), "utf8"), {});
 export const inlineTokensOf = (page: string) => tokensOf(page).flatMap(({ children }) => children ?? []);
 
 /** An indented block holds commands. */

@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
+import { brokenLinksIn } from "../docs/links.ts";
 import { answer, claudeSession } from "../move/support.ts";
 import { environmentOf } from "../support/cli.ts";
 import { tempFolder, tempMachine } from "../support/home.ts";
@@ -55,6 +56,9 @@ test("the packed package holds the build, the manual and the example, and all th
   expectToMove(prefix);
   const installed = join(prefix, "lib/node_modules/carryon");
   expect(readdirSync(join(installed, "dist/types"))).toContain("index.d.ts");
+  const pages = files.map(({ path }) => path).filter((path) => path.endsWith(".md"));
+  expect(pages).toContain("docs/threat-model.md");
+  expect(pages.flatMap((page) => brokenLinksIn(join(installed, page)))).toEqual([]);
 
   const options = { env: environmentOf(tempMachine()), encoding: "utf8" };
   const [, manual] = /^The manual: (.+)$/m.exec(execFileSync(join(prefix, "bin/carryon"), ["--help"], options));
@@ -63,10 +67,13 @@ test("the packed package holds the build, the manual and the example, and all th
   expect(story).toContain("WhatsApp");
 });
 
-test("installed from a git URL as the README says, it moves a session", () => {
+test("installed from a git URL as the README says, it draws no warning and moves a session", () => {
   const prefix = tempFolder();
-  const warned = installGlobally(tempFolder(), prefix, "--install-links", `git+${pathToFileURL(ROOT).href}`);
-  // The one script that such an install needs is the one that builds it.
-  expect(warned.filter((line) => !/^carryon@\S+ \(prepare:/.test(line))).toEqual([]);
+  const [, words] = /^npm install -g ([^#\n]+)/m.exec(readFileSync(join(ROOT, "README.md"), "utf8"));
+  const args = words
+    .trim()
+    .split(" ")
+    .map((word) => word.replace("URL", pathToFileURL(ROOT).href));
+  expect(installGlobally(tempFolder(), prefix, ...args)).toEqual([]);
   expectToMove(prefix);
 });

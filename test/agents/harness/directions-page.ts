@@ -83,6 +83,6 @@ another agent has its own signed reasoning again.
 | Tool names | The names under which the calls arrive. |
 
 \`npm run test:agents\` generates this page and fails if it differs. To rewrite it, set \`CARRYON_UPDATE_DOCS=1\`.
-The versions come from [one table](../src/formats/agents/common/tested-versions.json). For what the suite needs, and for
-trying each agent's newest release, see [Testing with the real agents](../test/agents/README.md).
+The versions come from \`src/formats/agents/common/tested-versions.json\`. For what the suite needs, and for
+trying each agent's newest release, see \`test/agents/README.md\`.
 `;
