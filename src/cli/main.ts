@@ -38,11 +38,12 @@ for (const output of [process.stdout, process.stderr]) {
   });
 }
 
-// A list ends before optimised code would pay off, and making that code took a third of its processor time. The flag
-// is set once the command is loaded, because V8 refuses a code cache that was made under other flags.
+// A list ends before optimised code would pay off, and it keeps most of what it allocates, which a small young
+// generation would copy many times. The flags are set once the command is loaded, because V8 refuses a code cache that
+// was made under other flags.
 if (args[0] === "list")
   import("./commands/list.ts").then(
-    () => setFlagsFromString("--no-opt"),
+    () => setFlagsFromString("--no-opt --semi-space-growth-factor=16"),
     () => {},
   );
 

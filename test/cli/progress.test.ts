@@ -6,10 +6,10 @@ const CLEAR = "\r\x1b[K";
 /** Stands in for standard error and the clock. */
 function screen(stream: object, term = "xterm") {
   const written = [];
-  const clock = vi.spyOn(performance, "now").mockReturnValue(0);
+  const clock = vi.spyOn(process, "uptime").mockReturnValue(0);
   vi.spyOn(process, "stderr", "get").mockReturnValue({ ...stream, write: (text) => written.push(text) });
   vi.stubEnv("TERM", term);
-  return { written, setTime: (ms) => clock.mockReturnValue(ms) };
+  return { written, setTime: (ms) => clock.mockReturnValue(ms / 1000) };
 }
 
 /** Four steps, of which the first is too early to draw and the third too soon after the second. */

@@ -18,24 +18,23 @@ const PLAIN_LETTERS: Record<string, string> = {
 };
 
 // Built on first use: Unicode classes take milliseconds to compile, and most queries are ASCII.
-let patterns: { unspaced: RegExp; between: RegExp } | undefined;
+let unspaced: RegExp | undefined;
+let between: RegExp | undefined;
 
 /** Whether a word of the index is one character of a script without spaces. */
 export const isUnspaced = (word: string): boolean => word >= "\u0e00" && new RegExp(`^[${UNSPACED}]`, "u").test(word);
 
 function normalizeUnicode(run: string): string {
-  patterns ??= {
-    unspaced: new RegExp(`[${UNSPACED}]`, "gu"),
-    between: new RegExp(String.raw`[^\p{L}\p{N}\p{M}]+`, "gu"),
-  };
-  return run
+  const words = run
     .normalize("NFKD")
     .replace(ACCENTS, "")
     .normalize("NFC")
     .toLowerCase()
     .replace(/[ßæœøđðłıþς]/g, (letter) => PLAIN_LETTERS[letter] ?? letter)
-    .replace(patterns.between, " ")
-    .replace(patterns.unspaced, " $& ");
+    .replace((between ??= new RegExp(String.raw`[^\p{L}\p{N}\p{M}]+`, "gu")), " ");
+  return /[\u0e00-\uffff]/.test(words)
+    ? words.replace((unspaced ??= new RegExp(`[${UNSPACED}]`, "gu")), " $& ")
+    : words;
 }
 
 const BETWEEN = 0;

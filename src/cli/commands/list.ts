@@ -19,50 +19,59 @@ const PAGE_SIZE = 20;
 
 type Row = SessionInfo & { branch: string | null };
 
+type Column = { width: number; cellOf: (text: string) => string };
+
 const labelOf = ({ name, title }: SessionInfo): string => name ?? title;
+
+/** Most of a column's texts repeat, so each is measured and cut once. */
+function columnOf(texts: string[], maxWidth: number, shown = (text: string) => text): Column {
+  const distinct = [...new Set(texts)];
+  const width = Math.min(
+    maxWidth,
+    distinct.reduce((most, text) => Math.max(most, columnsOf(shown(text))), 6),
+  );
+  const cells = new Map(distinct.map((text) => [text, cell(truncate(shown(text), width, "end"), width)]));
+  return { width, cellOf: (text) => cells.get(text) ?? cell(text, width) };
+}
 
 function table(sessions: Row[], machine: Machine): string[] {
   const now = machine.now();
-  const folders = new Map([...new Set(sessions.map(({ cwd }) => cwd))].map((cwd) => [cwd, tilde(cwd ?? "", machine)]));
-  const folderOf = ({ cwd }: SessionInfo): string => folders.get(cwd) ?? "";
-  const longest = (text: (session: Row) => string): number =>
-    sessions.reduce((most, session) => Math.max(most, columnsOf(text(session))), 6);
-  const idColumns = longest(({ id }) => id);
-  const agentColumns = longest(({ agent }) => agent);
-  const folderColumns = Math.min(longest(folderOf), Math.max(12, Math.floor(terminalWidth() / 5)));
-  const hasBranches = sessions.some(({ branch }) => branch !== null);
-  const branchColumns = Math.min(
-    longest(({ branch }) => branch ?? ""),
-    Math.max(8, Math.floor(terminalWidth() / 8)),
+  const idWidth = sessions.reduce((most, { id }) => Math.max(most, columnsOf(id)), 6);
+  const agents = columnOf(
+    sessions.map(({ agent }) => agent),
+    Infinity,
   );
-  const taken = idColumns + agentColumns + folderColumns + (hasBranches ? branchColumns + 2 : 0);
-  const titleColumns = Math.max(12, terminalWidth() - taken - 19);
-  const row = (id: string, agent: string, when: string, folder: string, branch: string, title: string): string[] => [
-    cell(id, idColumns),
-    cell(agent, agentColumns),
-    cell(when, 10),
-    cell(truncate(folder, folderColumns, "end"), folderColumns),
-    ...(hasBranches ? [cell(truncate(branch, branchColumns, "end"), branchColumns)] : []),
-    cell(title, titleColumns).trimEnd(),
-  ];
+  const folders = columnOf(
+    sessions.map(({ cwd }) => cwd ?? ""),
+    Math.max(12, Math.floor(terminalWidth() / 5)),
+    (cwd) => tilde(cwd, machine),
+  );
+  const branches = sessions.some(({ branch }) => branch !== null)
+    ? columnOf(
+        sessions.map(({ branch }) => branch ?? ""),
+        Math.max(8, Math.floor(terminalWidth() / 8)),
+      )
+    : undefined;
+  const taken = idWidth + agents.width + folders.width + (branches ? branches.width + 2 : 0);
+  const titleWidth = Math.max(12, terminalWidth() - taken - 19);
+  const afterId = (agent: string, when: string, folder: string, branch: string, title: string): string =>
+    `  ${agents.cellOf(agent)}  ${cell(when, 10)}  ${folders.cellOf(folder)}  ` +
+    `${branches ? `${branches.cellOf(branch)}  ` : ""}${cell(title, titleWidth).trimEnd()}`;
+  const lines = [paint("dim", cell("ID", idWidth) + afterId("AGENT", "UPDATED", "FOLDER", "BRANCH", "TITLE"))];
   // Each line of work stands under its newest session.
-  const rows = [...groupBy(sessions, ({ lineage }) => lineage).values()].flatMap((line) =>
-    line.map((session, index) => {
+  for (const line of groupBy(sessions, ({ lineage }) => lineage).values()) {
+    for (const session of line) {
+      const { id, agent, updatedAt, cwd, branch, limit } = session;
+      const isNewest = session === line[0];
       const own = labelOf(session);
-      const title = index === 0 ? own : `└ earlier${own === labelOf(line[0] ?? session) ? "" : `: ${own}`}`;
+      const title = isNewest ? own : `└ earlier${own === labelOf(line[0] ?? session) ? "" : `: ${own}`}`;
       const origin = session.machine === undefined ? "" : `[${session.machine}] `;
-      const [id = "", ...rest] = row(
-        session.id,
-        session.agent,
-        ago(session.updatedAt, now),
-        folderOf(session),
-        session.branch ?? "",
-        origin + (index === 0 && session.limit ? `[${limitText(session.limit, now)}] ` : "") + title,
-      );
-      return index === 0 ? [paint("cyan", id), ...rest].join("  ") : paint("dim", [id, ...rest].join("  "));
-    }),
-  );
-  return [paint("dim", row("ID", "AGENT", "UPDATED", "FOLDER", "BRANCH", "TITLE").join("  ")), ...rows];
+      const stop = isNewest && limit ? `[${limitText(limit, now)}] ` : "";
+      const rest = afterId(agent, ago(updatedAt, now), cwd ?? "", branch ?? "", origin + stop + title);
+      lines.push(isNewest ? paint("cyan", cell(id, idWidth)) + rest : paint("dim", cell(id, idWidth) + rest));
+    }
+  }
+  return lines;
 }
 
 export async function run({ options, machine }: CommandInput<Options>): Promise<void> {
@@ -75,7 +84,7 @@ export async function run({ options, machine }: CommandInput<Options>): Promise<
     const rows: Row[] = [];
     for await (const listed of sessionsMatching(repositories, await resolveFilters(workspace, options), { warn })) {
       // One more than is shown says whether there are more.
-      if (rows.push({ ...listed.info, branch: repositories.branchOf(listed) ?? null }) > end) break;
+      if (rows.push(Object.assign(listed.info, { branch: repositories.branchOf(listed) ?? null })) > end) break;
     }
     if (workspace.warning) warn(workspace.warning);
     return rows;
