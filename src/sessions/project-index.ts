@@ -51,11 +51,11 @@ export async function readProjectIndex(store: Store, records: BriefRecord[], onl
     states.filter((state) => state !== undefined).map(({ key, value }) => [key, value as ProjectEntry]),
   );
   const outdated = new Set<string>();
-  for (const { header, cwd, version } of records) {
-    const entry = entries.get(header.id);
-    if (cwd === undefined || version <= (entry?.version ?? 0)) continue;
-    entries.set(header.id, extended(entry, await store.journal(header.id, { after: entry?.version })));
-    outdated.add(header.id);
+  for (const { id, cwd, version } of records) {
+    const entry = entries.get(id);
+    if (cwd === null || version <= (entry?.version ?? 0)) continue;
+    entries.set(id, extended(entry, await store.journal(id, { after: entry?.version })));
+    outdated.add(id);
   }
   return { entries, outdated };
 }

@@ -4,7 +4,7 @@ import { agentNamed } from "../formats/agents/registry.ts";
 import type { Machine } from "../io/machine.ts";
 import { isInside, pathKey, realPath } from "../io/paths.ts";
 import type { Header } from "../log/types.ts";
-import type { BriefRecord } from "../store/archive.ts";
+import type { SessionRecord } from "../store/store.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** Starts the fingerprint of a source that did not come from an agent's store on this machine. */
@@ -33,7 +33,7 @@ export function storeRootsOf(format: string, machine: Machine): string[] {
 }
 
 export function wasArchivedHere(
-  { source }: Pick<BriefRecord, "source">,
+  { source }: Pick<SessionRecord, "source">,
   machine: Machine,
   rootsOf = storeRootsOf,
 ): boolean {

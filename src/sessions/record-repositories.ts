@@ -6,18 +6,15 @@ import type { Commit } from "../store/store.ts";
 import type { LiveSession, SessionInfo } from "./catalogue.ts";
 import { notedByAgent } from "./noted-by-agent.ts";
 import { entryWrite, type RepositoryFacts } from "./project-index.ts";
-import { factsOf, Repositories } from "./repositories.ts";
+import { briefOf, factsOf, Repositories } from "./repositories.ts";
 import type { Workspace } from "./workspace.ts";
 
 const FACTS = ["root", "workTreeId", "repositoryId", "remote", "branch", "commit"] as const;
 
 type Activity = Pick<SessionInfo, "id" | "cwd" | "updatedAt">;
+type Lookup = Omit<Repositories, "records">;
 
-function presentFacts(
-  repositories: Repositories<BriefRecord>,
-  info: Activity,
-  live?: LiveSession,
-): RepositoryFacts | undefined {
+function presentFacts(repositories: Lookup, info: Activity, live?: LiveSession): RepositoryFacts | undefined {
   const { id, cwd, updatedAt } = info;
   if (!cwd || !repositories.ranHere(id)) return undefined;
   const noted = (): Omit<RepositoryFacts, "root"> => notedByAgent(live, repositories.workspace.machine);
@@ -42,7 +39,7 @@ function presentFacts(
 
 /** Where a session of this machine ran, if its journal does not say just that yet. */
 export function newRepositoryFacts(
-  repositories: Repositories<BriefRecord>,
+  repositories: Lookup,
   info: Activity,
   live?: LiveSession,
 ): RepositoryFacts | undefined {
@@ -64,27 +61,32 @@ export async function recordRepositories(
   { live, only, known }: { live?: Map<string, LiveSession>; only?: string[]; known?: RepositoryFacts[] } = {},
 ): Promise<string[]> {
   const { store, machine } = workspace;
-  const repositories = await (only ? Repositories.open(workspace, only) : Repositories.openBrief(workspace));
+  const named = only && (await Repositories.open(workspace, only));
+  const sessions = named?.records.map(briefOf) ?? store.archive.briefRecords();
+  const repositories = named ?? (await Repositories.over(workspace, sessions));
   for (const facts of known ?? []) repositories.learn(facts);
   const { entries, outdated } = repositories.index;
-  const commits: Commit[] = [];
-  for (const { header, cwd = null, updatedAt } of repositories.records) {
-    const { id } = header;
+  const mayHaveNews = (session: BriefRecord): boolean => {
+    const { id, updatedAt } = session;
+    const wentOn = (repositories.recorded(id)?.at ?? updatedAt) < updatedAt;
+    return wentOn || outdated.has(id) || !!live?.has(id) || !repositories.isAsRecorded(session);
+  };
+  const commits = sessions.flatMap((record): Commit[] => {
+    if (!mayHaveNews(record)) return [];
+    const { id } = record;
     const entry = entries.get(id) ?? { version: 0 };
-    const facts = newRepositoryFacts(repositories, { id, cwd, updatedAt }, live?.get(id));
-    if (facts) {
-      const repository = { ...facts, at: machine.now().toISOString() };
-      const events = [{ type: "repository" as const, id: newEventId(), ...repository }];
-      const state = [entryWrite(id, { ...entry, version: entry.version + 1, repository })];
-      commits.push({ session: id, events, state, expectedVersion: entry.version });
-      continue;
+    const facts = newRepositoryFacts(repositories, record, live?.get(id));
+    if (!facts) {
+      const isUnplaced = !!record.cwd && live?.has(id) && !entry.repository && !statOf(record.cwd);
+      const branch = isUnplaced ? notedByAgent(live?.get(id), machine).branch : entry.branch;
+      const state = [entryWrite(id, { ...entry, branch })];
+      return outdated.has(id) || branch !== entry.branch ? [{ session: id, events: [], state }] : [];
     }
-    const isUnplaced = !!cwd && live?.has(id) && !entry.repository && !statOf(cwd);
-    const branch = isUnplaced ? notedByAgent(live?.get(id), machine).branch : entry.branch;
-    if (outdated.has(id) || branch !== entry.branch) {
-      commits.push({ session: id, events: [], state: [entryWrite(id, { ...entry, branch })] });
-    }
-  }
+    const repository = { ...facts, at: machine.now().toISOString() };
+    const events = [{ type: "repository" as const, id: newEventId(), ...repository }];
+    const state = [entryWrite(id, { ...entry, version: entry.version + 1, repository })];
+    return [{ session: id, events, state, expectedVersion: entry.version }];
+  });
   // Together, so that they share one commit. One that another command got ahead of is left for the next time.
   for (const outcome of await Promise.allSettled(commits.map((commit) => store.append(commit)))) {
     const error: unknown = outcome.status === "rejected" ? outcome.reason : undefined;

@@ -33,18 +33,25 @@ function foldersById(parent: string): Map<string, string> {
   return new Map(folders.length > MAX_SIBLINGS ? [] : folders.map((folder) => [folderId(folder), folder]));
 }
 
+export const briefOf = ({ header, cwd, updatedAt, version }: SessionRecord): BriefRecord => ({
+  id: header.id,
+  cwd: cwd ?? null,
+  updatedAt,
+  version,
+});
+
 function remembered<Value>(cache: Map<string, Value>, key: string, compute: () => Value): Value {
   if (!cache.has(key)) cache.set(key, compute());
   return cache.get(key) as Value;
 }
 
 /** The repository of every session, by its record or else by its folder. Each folder is looked at once. */
-export class Repositories<Kind extends BriefRecord = SessionRecord> {
+export class Repositories {
   readonly workspace: Workspace;
   /** Every session of the archive, newest first. */
-  readonly records: Kind[];
+  readonly records: SessionRecord[];
   readonly index: ProjectIndex;
-  readonly #byId: Map<string, Kind>;
+  readonly #byId: Map<string, SessionRecord>;
   /** The latest record of each work tree. */
   readonly #known: (RepositoryFacts & { isLocal(): boolean })[];
   readonly #trees = new Map<string, WorkTree | undefined>();
@@ -55,14 +62,14 @@ export class Repositories<Kind extends BriefRecord = SessionRecord> {
   readonly #folders = new Map<string, RepositoryFacts | undefined>();
   readonly #siblings = new Map<string, Map<string, string>>();
 
-  private constructor(workspace: Workspace, records: Kind[], index: ProjectIndex) {
+  private constructor(workspace: Workspace, records: SessionRecord[], index: ProjectIndex) {
     this.workspace = workspace;
     this.records = records;
     this.index = index;
     this.#byId = new Map(records.map((record) => [record.header.id, record]));
     const latest = new Map<string, [string, NonNullable<ProjectEntry["repository"]>]>();
     for (const [id, { repository }] of index.entries) {
-      const key = `${repository?.workTreeId} ${repository?.root}`;
+      const key = `${repository?.repositoryId} ${repository?.workTreeId} ${repository?.root}`;
       if (repository && repository.at >= (latest.get(key)?.[1].at ?? "")) latest.set(key, [id, repository]);
     }
     this.#known = [...latest.values()]
@@ -75,13 +82,12 @@ export class Repositories<Kind extends BriefRecord = SessionRecord> {
     const { store } = workspace;
     const named = only && (await Promise.all(only.map((id) => store.session(id))));
     const records = named?.filter((record) => record !== undefined) ?? (await store.sessions());
-    return new Repositories(workspace, records, await readProjectIndex(store, records, only));
+    return new Repositories(workspace, records, await readProjectIndex(store, records.map(briefOf), only));
   }
 
-  /** For a pass over every session that shows none of them. Its records are in no order. */
-  static async openBrief(workspace: Workspace): Promise<Repositories<BriefRecord>> {
-    const records = workspace.store.archive.briefRecords();
-    return new Repositories(workspace, records, await readProjectIndex(workspace.store, records));
+  /** For a pass over all of these sessions. It reads a whole record only when it needs one. */
+  static async over(workspace: Workspace, sessions: BriefRecord[]): Promise<Omit<Repositories, "records">> {
+    return new Repositories(workspace, [], await readProjectIndex(workspace.store, sessions));
   }
 
   /** For work on a loaded session, which may be a stranger's file. With `line`, only those sessions are read. */
@@ -101,7 +107,7 @@ export class Repositories<Kind extends BriefRecord = SessionRecord> {
   /** False for a session that was imported or pulled. One that the archive lacks is in an agent's store here. */
   ranHere(id: string): boolean {
     return remembered(this.#ranHere, id, () => {
-      const record = this.#byId.get(id);
+      const record = this.#byId.get(id) ?? this.workspace.store.archive.session(id);
       if (!record || isNotesSession(record.header)) return true;
       return wasArchivedHere(record, this.workspace.machine, (format, machine) =>
         remembered(this.#storeRoots, format, () => storeRootsOf(format, machine)),
@@ -128,7 +134,14 @@ export class Repositories<Kind extends BriefRecord = SessionRecord> {
   of({ id, cwd }: SessionPlace): RepositoryFacts | undefined {
     const recorded = this.recorded(id);
     const facts = recorded ?? (cwd ? remembered(this.#folders, cwd, () => this.#ofFolder(cwd)) : undefined);
-    return facts && { ...facts, remote: this.#remoteNow(facts) };
+    return facts && Object.assign({}, facts, { remote: this.#remoteNow(facts) });
+  }
+
+  /** Whether `of` is known to give just what was recorded. It looks at no folder that a stranger's session names. */
+  isAsRecorded({ id, cwd }: SessionPlace): boolean {
+    const recorded = this.recorded(id);
+    if (recorded) return this.#remoteNow(recorded) === recorded.remote;
+    return !cwd || (this.#folders.has(cwd) && !this.#folders.get(cwd));
   }
 
   /** For two sessions, neither of whose folders need be on this machine. */
@@ -146,6 +159,7 @@ export class Repositories<Kind extends BriefRecord = SessionRecord> {
 
   /** The work tree that a session ran in, if it is still at that path. */
   presentWorkTree(session: SessionPlace): WorkTree | undefined {
+    if (!this.recorded(session.id) && this.isAsRecorded(session)) return undefined;
     const facts = this.ranHere(session.id) ? this.of(session) : undefined;
     const tree = facts && this.workTreeOf(facts.root);
     return tree?.id === facts?.workTreeId ? tree : undefined;

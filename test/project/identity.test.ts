@@ -244,22 +244,29 @@ test("list, search and why cover the project and filter by branch, and list star
   expect(carryonJson(shop, ["list", "--here"]).sessions).toMatchObject(listed);
 });
 
-test("a sync records a new repository and a new remote, though no session changed", async () => {
+test("a sync records a new repository, remote or commit, though no session changed", async () => {
   const shop = tempProject();
   rmSync(join(shop.cwd, ".git"), { recursive: true });
-  const { id } = worked(shop, "Go on.");
-  const afterSync = () =>
+  const sessions = ids([worked(shop, "Go on."), worked(shop, "And again.")]);
+  await synced(shop);
+  const recordedByIdleSync = () =>
     withWorkspace(shop, "write", async (workspace) => {
-      const { unchanged } = await sync(workspace);
-      const { archive } = workspace.store;
-      expect(archive.session(id)).toMatchObject(archive.briefRecords()[0]);
-      return { unchanged, recorded: (await Repositories.open(workspace)).recorded(id) };
+      expect(await sync(workspace)).toMatchObject({ unchanged: 2 });
+      const repositories = await Repositories.open(workspace);
+      return sessions.map((id) => repositories.recorded(id));
     });
-  expect(await afterSync()).toEqual({ unchanged: 0, recorded: undefined });
+  expect(await recordedByIdleSync()).toEqual([undefined, undefined]);
   git(shop, "init", "--quiet");
-  expect(await afterSync()).toMatchObject({ unchanged: 1, recorded: { root: shop.cwd } });
+  expect(await recordedByIdleSync()).toMatchObject([{ root: shop.cwd }, { root: shop.cwd }]);
   git(shop, "remote", "add", "origin", ORIGIN);
-  expect(await afterSync()).toMatchObject({ unchanged: 1, recorded: { remote: "example.com/ana/shop" } });
+  const remote = "example.com/ana/shop";
+  expect(await recordedByIdleSync()).toMatchObject([{ remote }, { remote }]);
+
+  // As a sync leaves it that was killed after it had saved a later turn.
+  const head = commit(shop);
+  const updatedAt = new Date(Date.now() + 3_600_000).toISOString();
+  await withWorkspace(shop, "write", async ({ store }) => store.archive.updateListing(sessions[0], { updatedAt }));
+  expect((await recordedByIdleSync()).map((recorded) => recorded.commit)).toEqual([head, undefined]);
 });
 
 test("a session records its repository once, without a password, and the archive still verifies", async () => {

@@ -47,18 +47,9 @@ export function selectSessions({ db, tenant }: SqliteScope, filter: SessionFilte
 }
 
 export function selectBriefRecords({ db, tenant }: SqliteScope): BriefRecord[] {
-  const sql = `
-    SELECT json_group_array(json_array(id, header ->> 'agent', native_id, cwd, updated_at, s.version, format, path, fingerprint)) AS list
-    FROM sessions s LEFT JOIN sources f ON f.session = s.key AND f.version = s.source_version WHERE +tenant = ?`;
-  type Values = [string, string, string, string | null, string, number, string | null, string, string];
-  const rows = JSON.parse(String(db.get(sql, tenant)?.list)) as Values[];
-  return rows.map(([id, agent, nativeId, cwd, updatedAt, version, format, path, fingerprint]) => ({
-    header: { id, agent, nativeId },
-    cwd: cwd ?? undefined,
-    updatedAt,
-    version,
-    source: format === null ? undefined : { format, path, fingerprint },
-  }));
+  const sql = `SELECT json_group_array(json_object('id', id, 'cwd', cwd, 'updatedAt', updated_at, 'version', version)) AS list
+               FROM sessions WHERE +tenant = ?`;
+  return JSON.parse(String(db.get(sql, tenant)?.list)) as BriefRecord[];
 }
 
 export const selectTenants = ({ db }: SqliteScope): string[] =>

@@ -11,7 +11,8 @@ export function selectState({ db, tenant }: SqliteScope, kind: string, key: stri
 export function selectStates({ db, tenant }: SqliteScope, kind: string, range: KeyRange): StateRecord[] {
   const { prefix = "", after = "", before = afterPrefix(prefix), limit = -1 } = range;
   // Without the `+`, SQLite plans by the limit's value, and so compiles the statement again for every call.
-  const sql = `SELECT * FROM state WHERE tenant = ? AND kind = ? AND key >= max(?, ?) AND key < min(?, ?) AND key != ?
+  const sql = `SELECT kind, key, value, revision FROM state
+               WHERE tenant = ? AND kind = ? AND key >= max(?, ?) AND key < min(?, ?) AND key != ?
                ORDER BY key LIMIT +?`;
   const values = [tenant, kind, prefix, after, before, afterPrefix(prefix), after, limit];
   return db.allWithin(range.maxBytes, "value", sql, ...values).map(stateRecordOf);
