@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { historyOf } from "../../src/context/history.ts";
 import { type ModelRequest, replyAnswer, startMock } from "../support/mock/index.ts";
 import { AGENTS, CLAUDE_CODE, CODEX, type Driver } from "./harness/drivers.ts";
+import { QWEN_CODE } from "./harness/drivers/qwen-code.ts";
 import { HARNESS, KIT, type Sandbox } from "./harness/sandbox.ts";
 import { moveAndResume, newMachine } from "./harness/user.ts";
 
@@ -83,6 +84,19 @@ describe.concurrent("carryon run", () => {
     await expectOneWholeSession(sandbox, agent, id, own.requests.findLast(offersTools) as ModelRequest);
     const { findings } = await json(sandbox, "audit", "last");
     expect(findings.filter(({ message }) => /system prompt|tool definitions|sub-agent/.test(message))).toEqual([]);
+  });
+
+  test("does not double in the project's list an agent whose capture it cannot join", async () => {
+    using sandbox = newMachine();
+    await using own = await startMock({
+      socket: sandbox.outside(`${KIT}/own.sock`),
+      script: (request) => taskReply(QWEN_CODE, request),
+    });
+    const nativeId = await runThroughGateway(sandbox, QWEN_CODE);
+
+    expect(own.requests.flatMap(({ violations }) => violations)).toEqual([]);
+    expect((await json(sandbox, "list")).sessions).toContainEqual(expect.objectContaining({ agent: "openai-chat" }));
+    expect((await json(sandbox, "list", "--here")).sessions).toMatchObject([{ agent: "qwen-code", nativeId }]);
   });
 
   test.each([
