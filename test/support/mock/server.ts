@@ -1,3 +1,5 @@
+// Tests have no tsconfig, and `await using` of a mock needs these types.
+/// <reference lib="esnext.disposable" />
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
