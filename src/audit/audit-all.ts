@@ -1,12 +1,12 @@
 import { messageOf } from "../log/errors.ts";
-import { partsOf } from "../log/parts.ts";
+import { groupBy } from "../log/lists.ts";
+import { isOutput, partsOf } from "../log/parts.ts";
 import type { Event } from "../log/types.ts";
 import { describe, joinSessionRefs, liveSessions } from "../sessions/catalogue.ts";
 import { loadSession, WHOLE } from "../sessions/load.ts";
 import type { Workspace } from "../sessions/workspace.ts";
 import { auditSession } from "./audit.ts";
 import { type FindingKind, type Grade, perTest, type TestName, TESTS, worstOf } from "./findings.ts";
-import { isOutput } from "./replies.ts";
 
 export interface GradedSession {
   id: string;
@@ -56,22 +56,17 @@ function providerOf(events: Event[], agent: string): string {
 }
 
 function groupsOf(sessions: GradedSession[]): AuditGroup[] {
-  const groups = new Map<string, AuditGroup>();
-  for (const { agent, provider, tests, kinds } of sessions) {
-    const key = `${agent} ${provider}`;
-    const group = groups.get(key) ?? {
-      agent,
-      provider,
-      sessions: 0,
-      tests: perTest(() => ({ pass: 0, partial: 0, fail: 0 })),
-      findings: {},
-    };
-    groups.set(key, group);
-    group.sessions++;
-    for (const test of TESTS) group.tests[test][tests[test]]++;
-    for (const kind of kinds) group.findings[kind] = (group.findings[kind] ?? 0) + 1;
-  }
-  return [...groups.values()].sort((a, b) => b.sessions - a.sessions || a.agent.localeCompare(b.agent));
+  const groups = [...groupBy(sessions, ({ agent, provider }) => `${agent} ${provider}`).values()].map((own) => {
+    const [{ agent, provider }] = own;
+    const tests = perTest(() => ({ pass: 0, partial: 0, fail: 0 }));
+    const findings: AuditGroup["findings"] = {};
+    for (const graded of own) {
+      for (const test of TESTS) tests[test][graded.tests[test]]++;
+      for (const kind of graded.kinds) findings[kind] = (findings[kind] ?? 0) + 1;
+    }
+    return { agent, provider, sessions: own.length, tests, findings };
+  });
+  return groups.sort((a, b) => b.sessions - a.sessions || a.agent.localeCompare(b.agent));
 }
 
 /** Audits every session with the agents and in the archive, one at a time. */

@@ -4,9 +4,10 @@ import type { Api, ApiName } from "../formats/providers/common/api.ts";
 import { apis } from "../formats/providers/registry.ts";
 import { renderRequest } from "../formats/providers/render.ts";
 import { messageOf } from "../log/errors.ts";
-import { mapStrings } from "../log/json.ts";
-import { oneLine } from "../log/text.ts";
-import type { Artifacts, Event, EventBody, Part } from "../log/types.ts";
+import { stringsIn } from "../log/json.ts";
+import { contentPartsOf } from "../log/parts.ts";
+import { oneLine, textPart } from "../log/text.ts";
+import type { Artifacts, EventBody, Part } from "../log/types.ts";
 import type { LineOfWork } from "../move/line-of-work.ts";
 import { type Finding, findingsOf } from "./findings.ts";
 import { sampleOf } from "./sample.ts";
@@ -31,17 +32,12 @@ interface Loss {
   what: string;
 }
 
-function piecesOf(event: Event | EventBody): Part[] {
-  if (event.type === "hosted-tool") return event.output;
-  if (event.type === "compaction") return [{ type: "text", text: event.summary ?? "" }];
-  return "parts" in event ? event.parts : [];
-}
+const piecesOf = (event: EventBody): Part[] =>
+  event.type === "compaction" ? [textPart(event.summary ?? "")] : contentPartsOf(event);
 
 function textsOf(part: Part): string[] {
   if (part.type === "text" || part.type === "reasoning") return [part.text];
-  const texts: string[] = [];
-  if (part.type === "tool-call") mapStrings(part.input, (text) => (texts.push(text), text));
-  return texts;
+  return part.type === "tool-call" ? stringsIn(part.input) : [];
 }
 
 /** Content that a move leaves out on purpose does not count as lost. */

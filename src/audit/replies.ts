@@ -1,10 +1,6 @@
 import { partsOf } from "../log/parts.ts";
 import type { Event, EventOf, Part, SealedPart } from "../log/types.ts";
 
-/** Whether a model wrote it, or had its provider run it. */
-export const isOutput = (event: Event): boolean =>
-  event.type === "hosted-tool" || (event.type === "message" && event.role === "assistant" && !event.injected);
-
 export const isReadable = (part: Part): boolean =>
   (part.type === "text" || part.type === "reasoning") && /\S/.test(part.text);
 

@@ -3,11 +3,11 @@ import { basename, extname } from "node:path";
 import { isUint8Array } from "node:util/types";
 import { imageInfo } from "../context/image-info.ts";
 import { diskFile } from "../io/read-files.ts";
+import { addArtifact } from "../log/artifacts.ts";
 import { CarryonError } from "../log/errors.ts";
-import { sha256 } from "../log/ids.ts";
 import { bytesOf } from "../log/source.ts";
 import { textPart } from "../log/text.ts";
-import type { ArtifactPart, Artifacts, Part } from "../log/types.ts";
+import type { Artifacts, Part } from "../log/types.ts";
 import { checkOptions, invalidOption, TEXT } from "./option-checks.ts";
 
 export const MAX_FILE_BYTES = 64 * 2 ** 20;
@@ -64,12 +64,6 @@ export function attach(file: string | Uint8Array, options: { name?: string; medi
   return new Attachment(bytes, options.name ?? (onDisk && basename(onDisk.path)), options.mediaType);
 }
 
-export function artifactPart({ bytes, mediaType, name }: Attachment, into: Artifacts): ArtifactPart {
-  const hash = sha256(bytes);
-  into.set(hash, bytes);
-  return { type: "artifact", sha256: hash, mediaType, size: bytes.length, name };
-}
-
 export interface MessageContent {
   parts: Part[];
   artifacts: Artifacts;
@@ -79,7 +73,7 @@ export function contentOf(input: unknown): MessageContent {
   const artifacts: Artifacts = new Map();
   const parts = [input].flat().map((piece: unknown) => {
     if (typeof piece === "string") return textPart(piece);
-    if (piece instanceof Attachment) return artifactPart(piece, artifacts);
+    if (piece instanceof Attachment) return addArtifact(artifacts, piece);
     throw invalidOption("A message is made of text and attachments.", "Give a string, attach(file) or a list of them.");
   });
   return { parts, artifacts };

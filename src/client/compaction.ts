@@ -7,7 +7,7 @@ import { withoutKeys } from "../formats/providers/common/keys.ts";
 import { joinedText } from "../formats/providers/common/api-turns.ts";
 import { CarryonError } from "../log/errors.ts";
 import { newEventId } from "../log/ids.ts";
-import { partsOf } from "../log/parts.ts";
+import { isUserMessage, partsOf } from "../log/parts.ts";
 import { textPart } from "../log/text.ts";
 import type { Event, EventOf } from "../log/types.ts";
 import { type AgentLoop, contextWindow, type TurnRun } from "./agent-loop.ts";
@@ -29,8 +29,6 @@ const liveEvents = (branch: HistoryEntry[]): Event[] =>
   );
 
 export const liveEventIds = (branch: HistoryEntry[]): string[] => liveEvents(branch).map(({ id }) => id);
-
-const isUserMessage = (event: Event): boolean => event.type === "message" && event.role === "user" && !event.injected;
 
 function eventTokens(event: Event): number {
   if (event.type === "compaction") return textTokens(event.summary ?? "");

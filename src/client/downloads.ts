@@ -1,11 +1,12 @@
 import type { RemoteFile } from "../formats/providers/common/api.ts";
 import { urlOf } from "../formats/providers/common/target.ts";
+import { addArtifact } from "../log/artifacts.ts";
 import { CarryonError } from "../log/errors.ts";
 import { asObject, asObjects, asString } from "../log/json.ts";
-import { artifactsOf } from "../log/parts.ts";
+import { artifactsOf, contentPartsOf } from "../log/parts.ts";
 import type { ArtifactPart, Artifacts, Event, EventBody, Part } from "../log/types.ts";
 import type { AgentLoop, TurnRun } from "./agent-loop.ts";
-import { Attachment, artifactPart, MAX_FILE_BYTES } from "./attachments.ts";
+import { Attachment, MAX_FILE_BYTES } from "./attachments.ts";
 import { type Endpoint, hasStatus } from "./endpoint.ts";
 import { googleName, pathSegment } from "./remote-copies.ts";
 import { recordNote, revisionOf } from "./session-log.ts";
@@ -69,7 +70,7 @@ export async function download(
     try {
       const attachment = index < MAX_FILES && (await fetchFile(endpoint, file, stores, signal));
       const part = attachment
-        ? artifactPart(attachment, downloads.artifacts)
+        ? addArtifact(downloads.artifacts, attachment)
         : missing(`The limit is ${MAX_FILES} a reply.`);
       downloads.parts.set(file.id, { ...part, wire });
     } catch (error) {
@@ -93,7 +94,7 @@ export function withFiles<Body extends EventBody>(events: Body[], files: Downloa
     return file?.sha256 && part.type === "artifact" ? { ...part, ...file, name: file.name ?? part.name } : part;
   };
   const change = (event: Body, next: (parts: Part[]) => Part[]): Body => {
-    const before = event.type === "hosted-tool" ? event.output : "parts" in event ? event.parts : [];
+    const before = contentPartsOf(event);
     const after = next(before);
     if (after.every((part, index) => part === before[index])) return event;
     return { ...event, [event.type === "hosted-tool" ? "output" : "parts"]: after };

@@ -12,7 +12,7 @@ import type { Artifacts, Draft, Event, EventOf, Pointer } from "../log/types.ts"
 import { lineOfWork } from "../move/line-of-work.ts";
 import type { LoadedSession } from "../sessions/load.ts";
 import type { ArchiveStore } from "../store/archive.ts";
-import type { NewSession, SessionRecord } from "../store/store.ts";
+import { type NewSession, newSessionRow, type SessionRecord } from "../store/store.ts";
 import type { BoundModel } from "./agent-loop.ts";
 import { historyWithCopies } from "./copies.ts";
 import { renderForRecipient, type SecretPolicy } from "./recipients.ts";
@@ -30,10 +30,9 @@ export interface NewSessionOptions {
 }
 
 export function newRow(api: string, machine: Machine, nativeId: string = randomUUID(), lineage?: string): NewSession {
-  const id = sessionIdFor(api, nativeId);
-  const createdAt = machine.now().toISOString();
-  const header = { version: 1, id, lineage: lineage ?? id, agent: api, nativeId, createdAt } as const;
-  return { header, family: id, cwd: machine.cwd, updatedAt: createdAt };
+  const row = newSessionRow(sessionIdFor(api, nativeId), api, machine.now().toISOString(), nativeId);
+  if (lineage !== undefined) row.header.lineage = lineage;
+  return { cwd: machine.cwd, ...row };
 }
 
 const rowFor = ({ model: { endpoint }, title }: NewSessionOptions, lineage?: string): NewSession => ({

@@ -7,7 +7,8 @@ import type { Secret } from "../context/secrets.ts";
 import type { Target } from "../formats/providers/common/api.ts";
 import { baseUrlOf } from "../formats/providers/common/target.ts";
 import { type RenderedRequest, type RenderOptions, renderRequest } from "../formats/providers/render.ts";
-import { mapStrings } from "../log/json.ts";
+import { stringsIn } from "../log/json.ts";
+import { contentPartsOf } from "../log/parts.ts";
 import type { Artifacts, Event, EventBody } from "../log/types.ts";
 
 export const SECRET_POLICIES = ["replace", "keep"] as const;
@@ -33,19 +34,17 @@ function textsOfEvent(event: Event, artifacts: Artifacts): string[] {
   if (event.type === "instructions") return [event.text ?? "", ...textsIn(event.tools)];
   if (event.type === "compaction") return [event.summary ?? ""];
   if (event.type === "native") return textsIn(event.value);
-  const parts = event.type === "hosted-tool" ? event.output : "parts" in event ? event.parts : [];
+  const parts = contentPartsOf(event);
   const files = parts.flatMap((part) =>
     part.type === "artifact" && isText(part.mediaType)
       ? new TextDecoder().decode(artifacts.get(part.sha256 ?? ""))
       : [],
   );
-  const texts = [...textsOf([{ parts }]), ...files];
   const beside = [
     event.type === "hosted-tool" && [event.input, event.evidence],
     parts.map((part) => (part.type === "text" ? part.citations : part.type === "artifact" && part.name)),
   ];
-  mapStrings(beside, (text) => (texts.push(text), text));
-  return texts;
+  return [...textsOf([{ parts }]), ...files, ...stringsIn(beside)];
 }
 
 const isModelInput = (event: Event): boolean =>

@@ -4,7 +4,7 @@ import { withoutKeys } from "../formats/providers/common/keys.ts";
 import type { Machine } from "../io/machine.ts";
 import { Branches, isConversation } from "../log/branches.ts";
 import { eventOf } from "../log/chain.ts";
-import { CarryonError } from "../log/errors.ts";
+import { hasCode } from "../log/errors.ts";
 import { newEventId } from "../log/ids.ts";
 import { artifactsOf, isRequest } from "../log/parts.ts";
 import { oneLine, textOf } from "../log/text.ts";
@@ -120,8 +120,7 @@ export class SessionLog {
         await this.store.append({ session: this.header.id, events, artifacts, listing, expectedVersion });
         break;
       } catch (error) {
-        const isConflict = error instanceof CarryonError && error.code === "version_conflict";
-        if (!isConflict || conflicts === MAX_CONFLICTS) throw error;
+        if (!hasCode(error, "version_conflict") || conflicts === MAX_CONFLICTS) throw error;
         await this.#branchOff(events);
       }
     }

@@ -1,9 +1,8 @@
 import { z } from "zod";
-import { MAX_NESTING } from "../io/json-lines.ts";
 import { CarryonError } from "../log/errors.ts";
 import { eventSchema } from "../log/event-schemas.ts";
 import { sha256 } from "../log/ids.ts";
-import { asObject, isObject, nestsDeeperThan, tryParse } from "../log/json.ts";
+import { asObject, isObject, MAX_NESTING, nestsDeeperThan, tryParse } from "../log/json.ts";
 import { artifactsOf } from "../log/parts.ts";
 import type { Artifacts, Event } from "../log/types.ts";
 import { newerFormat } from "../store/errors.ts";

@@ -1,29 +1,24 @@
 // Some agents cut tool results themselves, without a word. Doing it first puts each cut in the ledger, with a pointer.
-import { counted, headOf, tailOf } from "../log/text.ts";
+import { textOf } from "../log/text.ts";
 import type { TargetRules } from "./conversation.ts";
 import { type DraftOutcome, type DraftTurn, draftText, generatedUserTurn } from "./draft.ts";
-import { showCommand } from "./history.ts";
 import { withFate } from "./ledger.ts";
+import { withMiddleCut } from "./shrink.ts";
 
 /** Room for the sentence that stands for what was cut. */
 const POINTER_LENGTH = 200;
 /** What is left of a result that no longer fits among the others. */
 const MASKED_LENGTH = 300;
 
-const textIn = ({ parts }: DraftOutcome): string =>
-  parts.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n");
-
 /** The result with its text cut in the middle to `length` characters at most. */
 function cutTo(result: DraftOutcome, length: number): DraftOutcome {
-  const text = textIn(result);
+  const text = textOf(result.parts);
   if (text.length <= length) return result;
   const room = Math.max(0, length - POINTER_LENGTH);
-  const [head, tail] = [headOf(text, Math.floor(room * 0.6)), tailOf(text, Math.floor(room * 0.4))];
-  const how = result.origin ? ` To read it, run: ${showCommand(result.origin)}` : "";
-  const cut = `${head}\n[${counted(text.length - head.length - tail.length, "character")} cut.${how} ]\n${tail}`;
+  const cut = withMiddleCut(text, Math.floor(room * 0.6), Math.floor(room * 0.4), result.origin);
   return {
     ...result,
-    parts: [draftText(cut.trim()), ...result.parts.filter((part) => part.type !== "text")],
+    parts: [draftText(cut), ...result.parts.filter((part) => part.type !== "text")],
     trace: withFate(result.trace, "shortened", "past the target's limit for tool output"),
   };
 }
@@ -34,12 +29,12 @@ export function limitResults(turns: DraftTurn[], { resultBudget }: TargetRules):
   const places = turns
     .flatMap((turn) => (turn.role === "user" ? [] : turn.results.map((result, index) => ({ turn, result, index }))))
     .filter(({ result }) => resultBudget.tools.includes(result.name));
-  const leastOf = (result: DraftOutcome): number => Math.min(textIn(result).length, MASKED_LENGTH);
+  const leastOf = (result: DraftOutcome): number => Math.min(textOf(result.parts).length, MASKED_LENGTH);
   let spare = places.reduce((room, { result }) => room - leastOf(result), resultBudget.length);
   let wasCut = false;
   for (const { turn, result, index } of places.reverse()) {
     const limited = cutTo(result, MASKED_LENGTH + Math.max(0, spare));
-    spare -= textIn(limited).length - leastOf(result);
+    spare -= textOf(limited.parts).length - leastOf(result);
     turn.results[index] = limited;
     wasCut ||= limited !== result;
   }

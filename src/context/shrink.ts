@@ -13,13 +13,17 @@ const cutToFit = (trace: Trace): Trace => withFate(trace, "shortened", "to fit t
 
 const howToRead = (origin: Pointer | undefined): string => (origin ? ` To read it, run: ${showCommand(origin)}` : "");
 
+/** So many characters of a text's start and of its end, around a pointer to the whole. */
+export function withMiddleCut(text: string, start: number, end: number, origin: Pointer | undefined): string {
+  const [head, tail] = [headOf(text, start), tailOf(text, end)];
+  const cut = counted(text.length - head.length - tail.length, "character");
+  return `${head}\n[${cut} cut.${howToRead(origin)} ]\n${tail}`.trim();
+}
+
 /** The start and end of a text in about `tokens`, around a pointer to the whole. */
 export function clip(text: string, tokens: number, origin: Pointer | undefined): string {
   if (textTokens(text, tokens + POINTER_TOKENS) !== Infinity) return text;
-  const head = headOf(text, charactersWithin(text, tokens * 0.6));
-  const tail = tailOf(text, charactersWithin(text, tokens * 0.4, true));
-  const cut = counted(text.length - head.length - tail.length, "character");
-  return `${head}\n[${cut} cut.${howToRead(origin)} ]\n${tail}`.trim();
+  return withMiddleCut(text, charactersWithin(text, tokens * 0.6), charactersWithin(text, tokens * 0.4, true), origin);
 }
 
 function shrinkContent(parts: DraftContent[], tokens: number, origin: Pointer | undefined): DraftContent[] {

@@ -2,6 +2,7 @@ import { type RequestUsage, totalUsage } from "../client/usage.ts";
 import type { TotalUsage } from "../client/types.ts";
 import { asObject, asString } from "../log/json.ts";
 import { usageSchema } from "../log/event-schemas.ts";
+import { groupBy } from "../log/lists.ts";
 import type { Event } from "../log/types.ts";
 
 export interface Cost {
@@ -30,8 +31,7 @@ export function costOfSession(events: Event[]): Cost {
     if (request?.usage?.input || request?.usage?.output) requests.set(id, request);
   }
   const all = [...requests.values()];
-  const models = [...new Set(all.map(({ model }) => model))].map((model) => {
-    const own = all.filter((request) => request.model === model);
+  const models = [...groupBy(all, ({ model }) => model)].map(([model, own]) => {
     const { cost, ...tokens } = totalUsage(own);
     return { model: model ?? null, requests: own.length, ...tokens, estimate: cost ?? null };
   });

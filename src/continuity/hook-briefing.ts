@@ -1,30 +1,16 @@
 import { saveNewTurns } from "../archive/save-new-turns.ts";
 import { handoffLinkIn, headingOf } from "../context/handoff/link.ts";
-import { CarryonError } from "../log/errors.ts";
+import { ignoreExpected } from "../log/errors.ts";
 import { sessionIdFor } from "../log/ids.ts";
 import { type LoadedSession, loadFromDisk } from "../sessions/load.ts";
 import { projectRoot } from "../sessions/work-tree.ts";
-import { withWorkspace, type Workspace } from "../sessions/workspace.ts";
+import { withWorkspace } from "../sessions/workspace.ts";
 import { type Briefing, lastWorkIn, makeBriefing } from "./briefing.ts";
 import type { HookCaller } from "./hook-state.ts";
 import { takeSkip } from "./skip-briefing.ts";
 import { rememberInheritance } from "./work.ts";
 
 type SessionLocation = { path: string; nativeId: string } | undefined;
-
-/** A transcript that holds only its first bookkeeping records is no session yet. */
-async function ownSession(
-  workspace: Workspace,
-  { agent }: HookCaller,
-  location: SessionLocation,
-): Promise<LoadedSession | undefined> {
-  try {
-    return location && (await loadFromDisk(workspace, { ...location, agent }));
-  } catch (error) {
-    if (error instanceof CarryonError) return undefined;
-    throw error;
-  }
-}
 
 /** A resumed, forked or moved session, or one that began from a handoff, has its context already. */
 const hasContext = ({ events }: LoadedSession): boolean =>
@@ -51,7 +37,8 @@ export async function briefingFor(
   const { machine, agent, call } = caller;
   const root = projectRoot(call.cwd ?? machine.cwd);
   const made = await withWorkspace(machine, "read", async (workspace) => {
-    const own = await ownSession(workspace, caller, location);
+    // A transcript that holds only its first bookkeeping records is no session yet.
+    const own = location && (await loadFromDisk(workspace, { ...location, agent }).catch(ignoreExpected));
     if (occasion === "new" && own && hasContext(own)) return undefined;
     const id = sessionIdFor(agent.name, call.nativeId);
     const session = (occasion === "compacted" && own) || (await lastWorkIn(workspace, root, id));

@@ -15,7 +15,7 @@ import { saveLoadedSource } from "../sessions/save-source.ts";
 import type { LoadedSession } from "../sessions/load.ts";
 import type { Workspace } from "../sessions/workspace.ts";
 import { forgottenIn } from "../store/archive.ts";
-import type { NewSession, Store } from "../store/store.ts";
+import { type NewSession, newSessionRow, type Store } from "../store/store.ts";
 
 /** Names the sessions that were given a note in a folder, which need not be the one that they ran in. */
 const NOTE_SESSIONS_KIND = "continuity";
@@ -63,9 +63,8 @@ async function newestSession(workspace: Workspace, root: string): Promise<Listed
 /** For a project that has no session yet. */
 function newNotesSession(root: string, now: string): NewSession {
   const nativeId = `notes-${newEventId()}`;
-  const id = sessionIdFor(NOTES_AGENT, nativeId);
-  const header = { version: 1, id, lineage: id, agent: NOTES_AGENT, nativeId, createdAt: now } as const;
-  return { header, family: id, title: `Notes for ${basename(root)}`, cwd: root, updatedAt: now };
+  const row = newSessionRow(sessionIdFor(NOTES_AGENT, nativeId), NOTES_AGENT, now, nativeId);
+  return { ...row, title: `Notes for ${basename(root)}`, cwd: root };
 }
 
 async function sessionForNotes(workspace: Workspace, root: string, named?: LoadedSession): Promise<NewSession> {

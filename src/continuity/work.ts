@@ -5,7 +5,7 @@ import { buildHandoff, type WorkHistory } from "../context/handoff/build.ts";
 import { type Inheritance, serializeHandoff, deserializeHandoff } from "../context/handoff/inherit.ts";
 import { type HandoffLink, handoffLinkIn } from "../context/handoff/link.ts";
 import { commandsOf, toolUsesOf } from "../context/handoff/tool-uses.ts";
-import { CarryonError } from "../log/errors.ts";
+import { ignoreExpected } from "../log/errors.ts";
 import { newEventId } from "../log/ids.ts";
 import type { EventOf } from "../log/types.ts";
 import { lineOfWork } from "../move/line-of-work.ts";
@@ -66,14 +66,11 @@ async function inheritThroughLink(
   if (seen.length >= MAX_DEPTH || seen.includes(link.session)) return undefined;
   // The agent may still have the file of a forgotten session.
   if (wasForgotten(workspace.store, link.session)) return undefined;
-  let before: LoadedSession;
-  try {
-    before = await loadSession(workspace, await resolveSession(workspace, link.session));
-  } catch (error) {
-    // It is on another machine.
-    if (error instanceof CarryonError) return undefined;
-    throw error;
-  }
+  const before = await resolveSession(workspace, link.session)
+    .then((found) => loadSession(workspace, found))
+    .catch(ignoreExpected);
+  // It is on another machine.
+  if (!before) return undefined;
   if (successor.info.lineage !== before.info.lineage && !(await isSameProject(workspace, successor, before)))
     return undefined;
   const leaf = before.events.some(({ id }) => id === link.event) ? link.event : undefined;

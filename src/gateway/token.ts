@@ -1,16 +1,16 @@
-import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import type { Machine } from "../io/machine.ts";
 import { readText, statOf } from "../io/read-files.ts";
 import { writeAtomically } from "../io/write-files.ts";
 import { CarryonError } from "../log/errors.ts";
+import { randomHex } from "../log/ids.ts";
 import { dataFolder } from "../sessions/workspace.ts";
 import { isLoopbackName } from "./http/access.ts";
 
 const TOKEN = /^[\w.~-]{16,}$/;
 const OTHERS_ACCESS = 0o077;
 
-export const newToken = (): string => randomBytes(16).toString("hex");
+export const newToken = (): string => randomHex(16);
 
 /** The token that the user's clients keep across restarts. One that others could have read is replaced. */
 export function savedToken(machine: Machine): string {

@@ -1,12 +1,10 @@
-import { CarryonError } from "../log/errors.ts";
+import { CarryonError, hasCode } from "../log/errors.ts";
 import { isObject, type JsonObject, MAX_NESTING, nestsDeeperThan, tryParse } from "../log/json.ts";
 import type { Damage } from "../log/reading.ts";
 import type { SourceFile } from "../log/source.ts";
 import { jsonItemsSync } from "./json-items.ts";
 import { copies, LINE_FEED, linesOf, utf8Chunks, wholeText } from "./lines.ts";
 import { readRange } from "./read-files.ts";
-
-export { MAX_NESTING };
 
 export interface JsonRecord {
   value: JsonObject;
@@ -86,7 +84,7 @@ function* recordTexts(
     try {
       for (const item of jsonItemsSync(path, copies(all()))) yield item.toString();
     } catch (error) {
-      if (!(error instanceof CarryonError) || error.code !== "damaged_file") throw error;
+      if (!hasCode(error, "damaged_file")) throw error;
       report("the list of records is cut short or damaged after this item");
     }
   } finally {

@@ -1,10 +1,9 @@
 // A kill leaves a temporary file behind, in a folder that Carryon may never write to again. So each is first noted in
 // one folder, where a later command finds the notes of processes that have ended.
-import { randomBytes } from "node:crypto";
 import { lstatSync, mkdirSync, readlinkSync, rmSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { basename, join, resolve } from "node:path";
-import { sha256 } from "../log/ids.ts";
+import { randomHex, sha256 } from "../log/ids.ts";
 import { asNumber, asObject, asString, tryParse } from "../log/json.ts";
 import { errorCode } from "./file-errors.ts";
 import { entriesOf, readText, statOf } from "./read-files.ts";
@@ -24,8 +23,6 @@ const OURS = /^\.carryon[-.]/;
 const UNKNOWN_OWNER_MS = 24 * 3_600_000;
 
 let notesFolder: string | undefined;
-
-const randomName = (): string => randomBytes(6).toString("hex");
 
 /** Equal for processes that can see each other's ids. */
 function processSpace(): string {
@@ -80,7 +77,7 @@ export function trackTemporaryFilesIn(folder: string): void {
  * process's, so a later command removes only what is that old.
  */
 export function temporary(path: string, staleMs?: number): Temporary {
-  const note = notesFolder && join(notesFolder, `.temporary-${processSpace()}-${process.pid}-${randomName()}`);
+  const note = notesFolder && join(notesFolder, `.temporary-${processSpace()}-${process.pid}-${randomHex(6)}`);
   attempt(() => {
     if (notesFolder === undefined || note === undefined) return;
     mkdirSync(notesFolder, { recursive: true, mode: 0o700 });
@@ -94,7 +91,7 @@ export function temporary(path: string, staleMs?: number): Temporary {
 }
 
 /** A free name in a folder. No agent's pattern matches it, so none picks up a half-written session. */
-export const temporaryIn = (folder: string): Temporary => temporary(join(folder, `.carryon-${randomName()}.tmp`));
+export const temporaryIn = (folder: string): Temporary => temporary(join(folder, `.carryon-${randomHex(6)}.tmp`));
 
 /** Whether a path with forward slashes is, or lies in, a name from `temporaryIn`. */
 export const isTemporary = (path: string): boolean => /(?:^|\/)\.carryon-[0-9a-f]+\.tmp(?:\/|$)/.test(path);

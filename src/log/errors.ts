@@ -33,3 +33,17 @@ export function ignoring(...codes: string[]): (error: unknown) => undefined {
     if (!hasCode(error, ...codes)) throw error;
   };
 }
+
+/** The same for a `CarryonError` of any code. Any other error is a bug, and must not be hidden. */
+export function ignoreExpected(error: unknown): undefined {
+  if (!(error instanceof CarryonError)) throw error;
+}
+
+/** Undefined if `work` throws a `CarryonError`. */
+export function orUndefined<Result>(work: () => Result): Result | undefined {
+  try {
+    return work();
+  } catch (error) {
+    return ignoreExpected(error);
+  }
+}

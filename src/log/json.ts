@@ -60,6 +60,13 @@ export function mapStrings<T>(value: T, change: (text: string) => string): T {
   return entries ? (Object.fromEntries(entries) as T) : value;
 }
 
+/** Every string in a value, keys included. */
+export function stringsIn(value: unknown): string[] {
+  const texts: string[] = [];
+  mapStrings(value, (text) => (texts.push(text), text));
+  return texts;
+}
+
 export function nestsDeeperThan(value: unknown, limit: number): boolean {
   if (typeof value !== "object" || value === null) return false;
   if (limit === 0) return true;

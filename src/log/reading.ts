@@ -1,6 +1,7 @@
+import { addArtifact, DATA_URL } from "./artifacts.ts";
 import { Branches } from "./branches.ts";
 import { CarryonError } from "./errors.ts";
-import { eventIds, sha256 } from "./ids.ts";
+import { eventIds } from "./ids.ts";
 import { ARRIVAL_MARK, isoTime } from "./text.ts";
 import type { ArtifactPart, Artifacts, Event, EventBody, EventOf } from "./types.ts";
 
@@ -114,15 +115,14 @@ export class ReadingBuilder {
   };
 
   artifact(bytes: Uint8Array, mediaType: string, name?: string): ArtifactPart {
-    const hash = sha256(bytes);
-    this.#artifacts.set(hash, bytes);
-    this.#truncator?.artifact(hash, this.#artifacts);
-    return { type: "artifact", sha256: hash, mediaType, size: bytes.length, name };
+    const part = addArtifact(this.#artifacts, { bytes, mediaType, name });
+    this.#truncator?.artifact(part.sha256, this.#artifacts);
+    return part;
   }
 
   /** A `data:` URL gives its bytes. Any other URL is only named: readers never fetch. */
   artifactAt(url: string, mediaType = "application/octet-stream", name?: string): ArtifactPart {
-    const prefix = /^data:([^;,]{0,200})[^,]{0,200};base64,/.exec(url);
+    const prefix = DATA_URL.exec(url);
     if (!prefix) return { type: "artifact", mediaType, name, url };
     return this.artifact(Buffer.from(url.slice(prefix[0].length), "base64"), prefix[1] || mediaType, name);
   }

@@ -2,7 +2,7 @@ import { type HistoryEntry, historyOf } from "../context/history.ts";
 import { selectContext } from "../context/select.ts";
 import { isAgentFormat } from "../formats/agents/registry.ts";
 import { Branches, isConversation } from "../log/branches.ts";
-import { partsOf } from "../log/parts.ts";
+import { isOutput, isUserMessage, partsOf } from "../log/parts.ts";
 import type { Event } from "../log/types.ts";
 import { findEvent } from "../sessions/events.ts";
 import type { LoadedSession } from "../sessions/load.ts";
@@ -10,10 +10,7 @@ import type { ArchiveStore } from "../store/archive.ts";
 import { lineOfWork } from "./line-of-work.ts";
 
 /** A delegation stands among the blocks of the reply that made it. */
-const isOutput = ({ event }: HistoryEntry): boolean =>
-  event.type === "hosted-tool" ||
-  event.type === "delegation" ||
-  (event.type === "message" && event.role === "assistant" && !event.injected);
+const isPartOfReply = ({ event }: HistoryEntry): boolean => isOutput(event) || event.type === "delegation";
 
 /** The conversation event that a reference stands for: for a note or a checkpoint, the last one by its time. */
 function stepOf(session: LoadedSession, reference: string): Event | undefined {
@@ -64,7 +61,7 @@ export function contextAt(session: LoadedSession, reference: string): HistoryEnt
   if (!step) return [];
   const branch = branchTo(session, step);
   const isInReply = step.id === findEvent(session, reference).id;
-  const end = isInReply ? branch.findLastIndex((entry) => !isOutput(entry)) + 1 : branch.length;
+  const end = isInReply ? branch.findLastIndex((entry) => !isPartOfReply(entry)) + 1 : branch.length;
   const { context } = selectContext(branch.slice(0, end), "live", () => true);
   return asSent(context.map(({ entry }) => entry).filter(wasSent));
 }
@@ -82,7 +79,7 @@ export function forkPoint(session: LoadedSession, reference: string): string {
   const branches = new Branches(session.events);
   const open = new Set<string>();
   const note = (event: Event): void => {
-    if (event.type === "message" && event.role === "user" && !event.injected) open.clear();
+    if (isUserMessage(event)) open.clear();
     if (event.type === "tool-result") open.delete(event.callId);
     for (const id of callIdsOf(event)) open.add(id);
   };
@@ -92,7 +89,7 @@ export function forkPoint(session: LoadedSession, reference: string): string {
   for (const event of session.events) {
     if (open.size === 0) break;
     if (branches.parentOf(event.id)?.id !== tip || branches.get(event.id)?.id !== event.id) continue;
-    if (event.type === "compaction" || (event.type === "message" && event.role === "user" && !event.injected)) break;
+    if (event.type === "compaction" || isUserMessage(event)) break;
     note(event);
     tip = event.id;
     if (event.type === "tool-result" && open.size === 0) end = tip;

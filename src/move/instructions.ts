@@ -4,6 +4,7 @@ import type { Agent } from "../formats/agents/common/agent.ts";
 import type { Machine } from "../io/machine.ts";
 import { isInside, isSamePath, realPath } from "../io/paths.ts";
 import { statOf } from "../io/read-files.ts";
+import { groupBy } from "../log/lists.ts";
 import type { LedgerLine, Pointer } from "../log/types.ts";
 import { projectFolders } from "../sessions/work-tree.ts";
 import { type DiskFile, instructionsOnDisk, LEADS_OUT, plainText } from "./instruction-files.ts";
@@ -108,13 +109,11 @@ export function instructionsFor(
 export function instructionLines({ missing, refused }: Instructions, note: string): LedgerLine[] {
   const what = "instruction file";
   const cut = missing.filter(({ text }) => !note.includes(text.toWellFormed())).length;
-  const reasons = refused.map(({ reason }) => reason);
+  const byReason = [...groupBy(refused, ({ reason }) => reason)];
   const lines: LedgerLine[] = [
     { what, fate: "converted", count: missing.length - cut, reason: "sent with the arrival note" },
     { what, fate: "shortened", count: cut, reason: "sent with the arrival note, in part" },
-    ...[...new Set(reasons)].map((reason): LedgerLine => {
-      return { what, fate: "archived", count: reasons.filter((other) => other === reason).length, reason };
-    }),
+    ...byReason.map(([reason, files]): LedgerLine => ({ what, fate: "archived", count: files.length, reason })),
   ];
   return lines.filter(({ count }) => count > 0);
 }

@@ -18,6 +18,13 @@ export interface NewSession extends Listing {
   family: string;
 }
 
+/** A session that is the first of its lineage, and no fork. */
+export const newSessionRow = (id: string, agent: string, createdAt: string, nativeId = id): NewSession => ({
+  header: { version: 1, id, lineage: id, agent, nativeId, createdAt },
+  family: id,
+  updatedAt: createdAt,
+});
+
 export interface SourceInfo {
   /** From 1. A rewritten source gets a new version; one that only grew keeps its number. */
   version: number;

@@ -1,6 +1,6 @@
 // Keeps the archive's record of a vault's objects in step with the storage.
 import { inParallel } from "../io/in-parallel.ts";
-import { addTo } from "../log/lists.ts";
+import { groupBy } from "../log/lists.ts";
 import { claimsToBeObject, isUpdate, isWriter, SESSIONS } from "./layout.ts";
 import { refused, type TransferReport, type Vault } from "./vault.ts";
 
@@ -30,8 +30,7 @@ export async function refreshListing(vault: Vault, isComplete: boolean, report: 
   const { archive, storage } = vault;
   // Read first, so that an object that another command adds meanwhile is not taken to be missing.
   const known = archive.vaults.objects(vault.id);
-  const knownIn = new Map<string, string[]>();
-  for (const name of known.keys()) addTo(knownIn, folderOf(name), name);
+  const knownIn = groupBy(known.keys(), folderOf);
   const writers = (await storage.list(SESSIONS)).filter(isWriter).map((writer) => `${SESSIONS}/${writer}`);
 
   const listings = await inParallel(new Set([...writers, ...knownIn.keys()]), async (folder) => {

@@ -3,9 +3,10 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { textsAround } from "../../src/formats/agents/common/scan.ts";
-import { jsonRecords, MAX_NESTING, recordsBackwards, recordsBetween } from "../../src/io/json-lines.ts";
+import { jsonRecords, recordsBackwards, recordsBetween } from "../../src/io/json-lines.ts";
 import { linesOf, MAX_LINE_BYTES } from "../../src/io/lines.ts";
 import { diskFile } from "../../src/io/read-files.ts";
+import { MAX_NESTING } from "../../src/log/json.ts";
 import { tempFolder } from "../support/home.ts";
 
 function read(content: string | Buffer, chunkSize = Infinity) {

@@ -1,6 +1,6 @@
 // Puts a damaged session together again, from what is left of it, its agent's files and a vault's copy.
 import { eventOf, firstHead } from "../../log/chain.ts";
-import { CarryonError } from "../../log/errors.ts";
+import { orUndefined } from "../../log/errors.ts";
 import { sha256 } from "../../log/ids.ts";
 import { artifactsOf } from "../../log/parts.ts";
 import type { Summary } from "../../log/reading.ts";
@@ -181,16 +181,6 @@ class RemainsFinder {
       if (bytes && sha256(bytes) === hash) this.#artifacts.set(hash, bytes);
     }
     return this.#artifacts.has(hash);
-  }
-}
-
-/** For files that their reader or their agent's store refuses. */
-function orUndefined<Result>(read: () => Result): Result | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if (error instanceof CarryonError) return undefined;
-    throw error;
   }
 }
 

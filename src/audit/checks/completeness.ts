@@ -1,10 +1,9 @@
 import { agentNamed } from "../../formats/agents/registry.ts";
-import { partsOf } from "../../log/parts.ts";
+import { groupBy } from "../../log/lists.ts";
+import { isOutput, partsOf } from "../../log/parts.ts";
 import { counted, oneLine } from "../../log/text.ts";
 import type { Event, EventOf } from "../../log/types.ts";
 import type { Flaw } from "../findings.ts";
-import { groupBy } from "../group-by.ts";
-import { isOutput } from "../replies.ts";
 import type { AuditedLog } from "./log.ts";
 
 const callsOf = (event: Event) => partsOf(event).filter((part) => part.type === "tool-call");

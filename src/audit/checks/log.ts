@@ -1,8 +1,8 @@
 import { isApiName } from "../../formats/providers/registry.ts";
 import { Branches, isConversation } from "../../log/branches.ts";
+import { isOutput } from "../../log/parts.ts";
 import type { Event } from "../../log/types.ts";
 import type { LoadedSession } from "../../sessions/load.ts";
-import { isOutput } from "../replies.ts";
 
 /** One session's log, as the checks see it. */
 export interface AuditedLog extends Pick<LoadedSession, "info" | "artifacts" | "damage" | "bookkeeping"> {

@@ -1,9 +1,9 @@
 import { agentNamed } from "../../formats/agents/registry.ts";
 import { asObject, asString } from "../../log/json.ts";
+import { groupBy } from "../../log/lists.ts";
 import { type Remote, remoteCopies, remoteKey, wasCreated } from "../../log/remotes.ts";
 import { oneLine } from "../../log/text.ts";
 import type { Flaw } from "../findings.ts";
-import { groupBy } from "../group-by.ts";
 import type { AuditedLog } from "./log.ts";
 
 /** A server-side copy, as the log last knew it. */

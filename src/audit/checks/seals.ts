@@ -1,6 +1,7 @@
+import { isOutput } from "../../log/parts.ts";
 import type { Event } from "../../log/types.ts";
 import type { Flaw } from "../findings.ts";
-import { hasSeal, isOutput, issuerName, sealedReasoningIn } from "../replies.ts";
+import { hasSeal, issuerName, sealedReasoningIn } from "../replies.ts";
 import type { AuditedLog } from "./log.ts";
 
 /** Some agents log each block of a reply as a record of its own. */

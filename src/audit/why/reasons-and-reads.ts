@@ -1,9 +1,10 @@
 import { asObject, asString } from "../../log/json.ts";
+import { isOutput } from "../../log/parts.ts";
 import { oneLine, textOf } from "../../log/text.ts";
 import type { EventOf, ToolCallPart } from "../../log/types.ts";
 import type { StoredEvent } from "../../store/stored-log.ts";
 import type { Gap, Read, Reason } from "../explanation.ts";
-import { isOutput, isReadable, sealedReasoningIn, withheldBy } from "../replies.ts";
+import { isReadable, sealedReasoningIn, withheldBy } from "../replies.ts";
 import { gap, quote } from "./quotes.ts";
 
 const MAX_REASONS = 4;

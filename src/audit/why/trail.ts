@@ -1,9 +1,9 @@
-import { isRequest, partsOf } from "../../log/parts.ts";
+import { isOutput, isRequest, partsOf } from "../../log/parts.ts";
 import { textOf } from "../../log/text.ts";
 import type { EventOf, ToolCallPart } from "../../log/types.ts";
 import { pointerAt, type StoredEvent } from "../../store/stored-log.ts";
 import type { Delegation, Explanation, Gap, Quote, Read, Reason } from "../explanation.ts";
-import { hasSeal, isOutput, isReadable } from "../replies.ts";
+import { hasSeal, isReadable } from "../replies.ts";
 import type { SessionLogs } from "./logs.ts";
 import { Reads, Reasons } from "./reasons-and-reads.ts";
 import { gap, quote } from "./quotes.ts";

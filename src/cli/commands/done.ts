@@ -1,5 +1,6 @@
 import { endTask, reopenTask, type TaskChange } from "../../continuity/done.ts";
 import { describeItem, type ListedItem } from "../../continuity/resolve.ts";
+import { groupBy } from "../../log/lists.ts";
 import { counted } from "../../log/text.ts";
 import type { CommandInput } from "../define.ts";
 import { inProject } from "../in-project.ts";
@@ -15,9 +16,7 @@ const MAX_OF_A_KIND = 5;
 
 /** Every rule is named, since one that goes unseen is one that gets broken. */
 function itemLines(items: ListedItem[]): string[] {
-  const lists = [...new Set(items.map(({ list }) => list))];
-  return lists.flatMap((name) => {
-    const all = items.filter(({ list }) => list === name);
+  return [...groupBy(items, ({ list }) => list)].flatMap(([name, all]) => {
     const shown = name === "constraints" ? all : all.slice(0, MAX_OF_A_KIND);
     const more = all.length > shown.length ? [paint("dim", `  and ${all.length - shown.length} more`)] : [];
     return [...shown.map((item) => prose(`  ${describeItem(item)}`)), ...more];

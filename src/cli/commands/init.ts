@@ -15,7 +15,7 @@ import type { CarryonCommand } from "../../formats/agents/common/hooks.ts";
 import type { Machine } from "../../io/machine.ts";
 import { findProgram } from "../../io/programs.ts";
 import { isSamePath } from "../../io/paths.ts";
-import { CarryonError } from "../../log/errors.ts";
+import { CarryonError, orUndefined } from "../../log/errors.ts";
 import { counted } from "../../log/text.ts";
 import { projectRoot } from "../../sessions/work-tree.ts";
 import { dataFolder } from "../../sessions/workspace.ts";
@@ -129,13 +129,8 @@ function apply(machine: Machine, root: string, changes: InitChange[], { undo, ch
 }
 
 function isSetUpGlobally(machine: Machine, carryon: CarryonCommand): boolean {
-  try {
-    return planGlobalInit(machine, { agents: AGENTS_WITH_HOOKS, carryon, undo: true }).length > 0;
-  } catch (error) {
-    // A fault in the user's own settings is no reason to fail in a project.
-    if (error instanceof CarryonError) return false;
-    throw error;
-  }
+  // A fault in the user's own settings is no reason to fail in a project.
+  return !!orUndefined(() => planGlobalInit(machine, { agents: AGENTS_WITH_HOOKS, carryon, undo: true }))?.length;
 }
 
 function summary(machine: Machine, wanted: InitOptions, changed: number, { undo, global, agent }: Options): string[] {

@@ -1,5 +1,5 @@
-import { groupBy } from "../../audit/group-by.ts";
 import type { Machine } from "../../io/machine.ts";
+import { groupBy } from "../../log/lists.ts";
 import type { SessionInfo } from "../../sessions/catalogue.ts";
 import { withWorkspaceDespiteDamage } from "../../sessions/despite-damage.ts";
 import { Repositories } from "../../sessions/repositories.ts";

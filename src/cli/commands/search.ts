@@ -2,7 +2,7 @@ import { isAbsolute, resolve } from "node:path";
 import { withCurrentIndex } from "../../archive/search/current-index.ts";
 import { type Hit, type SearchOptions, search } from "../../archive/search/search.ts";
 import type { Snippet } from "../../archive/search/snippet.ts";
-import { groupBy } from "../../audit/group-by.ts";
+import { groupBy } from "../../log/lists.ts";
 import { headOf, tailOf } from "../../log/text.ts";
 import { Repositories } from "../../sessions/repositories.ts";
 import { type Workspace, withWorkspace } from "../../sessions/workspace.ts";

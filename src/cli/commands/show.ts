@@ -1,6 +1,7 @@
 import type { HistoryEntry } from "../../context/history.ts";
 import type { Machine } from "../../io/machine.ts";
 import { isConversation } from "../../log/branches.ts";
+import { groupBy } from "../../log/lists.ts";
 import { batched, counted, oneLine } from "../../log/text.ts";
 import { contextInLine } from "../../move/context-at.ts";
 import { type LineOfWork, lineOfWork } from "../../move/line-of-work.ts";
@@ -53,21 +54,8 @@ function heading({ info, events }: LoadedSession, { hops }: LineOfWork, machine:
   ];
 }
 
-function sideThreads({ rest }: LineOfWork): [title: string, entries: HistoryEntry[]][] {
-  const threads = new Map<string, HistoryEntry[]>();
-  for (const entry of rest) {
-    const { event } = entry;
-    const name = event.thread
-      ? `sub-agent ${event.thread}`
-      : isConversation(event)
-        ? "branches that were left"
-        : "other records";
-    const entries = threads.get(name) ?? [];
-    entries.push(entry);
-    threads.set(name, entries);
-  }
-  return [...threads];
-}
+const sideTitle = ({ event }: HistoryEntry): string =>
+  event.thread ? `sub-agent ${event.thread}` : isConversation(event) ? "branches that were left" : "other records";
 
 function* asText(
   top: string[],
@@ -138,7 +126,7 @@ export async function run({ args: [given], options, machine, cited }: CommandInp
       }
       if (json) return printStream(asJson(session.info, session.events));
       const line = await lineOfWork(workspace.store, session);
-      return printLines(asText(heading(session, line, machine), line.branch, sideThreads(line), view));
+      return printLines(asText(heading(session, line, machine), line.branch, [...groupBy(line.rest, sideTitle)], view));
     },
     { untruncated, despiteDamage: true },
   );

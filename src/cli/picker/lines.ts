@@ -6,7 +6,7 @@ import { Branches } from "../../log/branches.ts";
 import { eventOf } from "../../log/chain.ts";
 import { asString } from "../../log/json.ts";
 import { addTo } from "../../log/lists.ts";
-import { isRequest } from "../../log/parts.ts";
+import { isReply, isRequest } from "../../log/parts.ts";
 import { oneLine, textOf } from "../../log/text.ts";
 import type { Event, UsageLimit } from "../../log/types.ts";
 import { isInMidTurn, limitAtEnd } from "../../move/source-state.ts";
@@ -125,8 +125,7 @@ export function standingOf(events: Event[]): Standing {
   const branch = new Branches(events).live();
   const said = (event: Event | undefined): string => (event?.type === "message" ? textOf(event.parts) : "");
   const request = said(branch.findLast((event) => isRequest(event) && !isFiller(said(event))));
-  const isAnswer = (event: Event): boolean =>
-    event.type === "message" && event.role === "assistant" && !event.injected && said(event) !== "";
+  const isAnswer = (event: Event): boolean => isReply(event) && said(event) !== "";
   return {
     request: oneLine(request || said(branch.findLast(isAnswer)), MAX_REQUEST_LENGTH),
     ending: limitAtEnd(events) ?? endingOf(branch),

@@ -1,8 +1,8 @@
 import type { Audit, Finding, FindingKind, Grade, TestName } from "../../audit/audit.ts";
 import { TESTS } from "../../audit/findings.ts";
-import { groupBy } from "../../audit/group-by.ts";
 import type { AuditGroup, AuditSummary } from "../../audit/audit-all.ts";
 import { agentNamed } from "../../formats/agents/registry.ts";
+import { groupBy } from "../../log/lists.ts";
 import { capitalized, counted, grouped, oneLine } from "../../log/text.ts";
 import type { SessionInfo } from "../../sessions/catalogue.ts";
 import { paint, terminalSafe, terminalWidth, wrap } from "../terminal.ts";

@@ -1,4 +1,4 @@
-import { groupBy } from "../../audit/group-by.ts";
+import { groupBy } from "../../log/lists.ts";
 import { counted } from "../../log/text.ts";
 import type { Fate, LedgerLine } from "../../log/types.ts";
 import { unbreakable, wrapWords } from "../columns.ts";
@@ -20,19 +20,15 @@ const ROUTINE = new Set(["bookkeeping record", "harness message", "instruction b
 export const hasLosses = (ledger: LedgerLine[]): boolean =>
   ledger.some(({ fate, what }) => fate === "shortened" || (fate === "archived" && !ROUTINE.has(what)));
 
-const tally = (lines: LedgerLine[], name: (line: LedgerLine) => string): [string, LedgerLine[]][] => [
-  ...groupBy(lines, name),
-];
-
 const total = (lines: LedgerLine[]): number => lines.reduce((sum, line) => sum + line.count, 0);
 
 const counts = (lines: LedgerLine[]): string[] =>
-  tally(lines, (line) => line.what).map(([what, group]) => counted(total(group), what));
+  [...groupBy(lines, (line) => line.what)].map(([what, group]) => counted(total(group), what));
 
 function phrasesOf(fate: Fate, lines: LedgerLine[]): string[][] {
   const routine = fate === "archived" ? lines.filter((line) => ROUTINE.has(line.what)) : [];
   const notable = lines.filter((line) => !routine.includes(line));
-  const rows = tally(notable, (line) => line.reason ?? "").map(([reason, group]) => {
+  const rows = [...groupBy(notable, (line) => line.reason ?? "")].map(([reason, group]) => {
     const kinds = counts(group);
     const phrases = fate !== "carried" && kinds.length > 3 ? [counted(total(group), "item")] : kinds;
     return reason ? phrases.with(-1, `${phrases.at(-1)} (${reason})`) : phrases;
@@ -42,8 +38,7 @@ function phrasesOf(fate: Fate, lines: LedgerLine[]): string[][] {
 
 /** The ledger as a few indented lines, a fate at a time. */
 export function ledgerLines(ledger: LedgerLine[]): string[] {
-  return tally(ledger, (line) => line.fate).flatMap(([name, lines]) => {
-    const fate = name as Fate;
+  return [...groupBy(ledger, (line) => line.fate)].flatMap(([fate, lines]) => {
     const rows = phrasesOf(fate, lines).flatMap((phrases) =>
       wrapWords(phrases.map(unbreakable).join(", "), terminalWidth() - LABEL_COLUMNS - 3),
     );

@@ -1,4 +1,4 @@
-import { mapStrings } from "../../log/json.ts";
+import { mapStrings, stringsIn } from "../../log/json.ts";
 import { partsOf } from "../../log/parts.ts";
 import { textOf } from "../../log/text.ts";
 import type { HistoryEntry } from "../history.ts";
@@ -49,11 +49,7 @@ function* scannedTexts(allEntries: HistoryEntry[], uses: ToolUse[]): Generator<s
 
 /** Replaces the likely secrets in every string of a value. */
 export function redactSecretsIn<Value>(value: Value): Value {
-  const texts: string[] = [];
-  mapStrings(value, (text) => {
-    if (text.length >= 12) texts.push(text);
-    return text;
-  });
+  const texts = stringsIn(value).filter((text) => text.length >= 12);
   return mapStrings(value, redactor(findSecrets(texts)));
 }
 

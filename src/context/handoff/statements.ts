@@ -1,7 +1,8 @@
 // What the user and the agent said: the stated half of a handoff. Nothing here is reworded.
 import { append } from "../../log/lists.ts";
-import { isRequest } from "../../log/parts.ts";
+import { isReply, isRequest } from "../../log/parts.ts";
 import { headOf, tailOf, textOf } from "../../log/text.ts";
+import type { Event } from "../../log/types.ts";
 import type { HistoryEntry } from "../history.ts";
 import {
   BLOCKED,
@@ -38,12 +39,9 @@ interface MessageText {
   text: string;
 }
 
-function messageTexts(
-  branch: HistoryEntry[],
-  isWanted: (entry: HistoryEntry) => boolean,
-  redact: Redact,
-): MessageText[] {
-  return branch.filter(isWanted).flatMap((entry) => {
+function messageTexts(branch: HistoryEntry[], isWanted: (event: Event) => boolean, redact: Redact): MessageText[] {
+  return branch.flatMap((entry) => {
+    if (!isWanted(entry.event)) return [];
     const whole = entry.event.type === "message" ? redact(textOf(entry.event.parts)).trim() : "";
     const half = MAX_MESSAGE / 2;
     const text = whole.length > MAX_MESSAGE ? `${headOf(whole, half)}\n[…]\n${tailOf(whole, half)}` : whole;
@@ -51,9 +49,6 @@ function messageTexts(
     return text && !isBareCommand && !isHandoffText(text) ? [{ entry, text }] : [];
   });
 }
-
-export const isReply = ({ event }: HistoryEntry): boolean =>
-  event.type === "message" && event.role === "assistant" && !event.injected;
 
 const isChoice = (sentence: string): boolean =>
   sentence.length > 15 && !/[?？:]$/.test(sentence) && CHOICE.test(sentence);
@@ -70,7 +65,7 @@ function corrections(branch: HistoryEntry[]): Set<HistoryEntry> {
   let wasStopped = false;
   for (const entry of branch) {
     const { event } = entry;
-    if (isReply(entry)) wasStopped = event.type === "message" && event.incomplete === "interrupted";
+    if (isReply(event)) wasStopped = event.incomplete === "interrupted";
     if (!isRequest(event)) continue;
     if (wasStopped) found.add(entry);
     wasStopped = false;
@@ -165,7 +160,7 @@ function addLastReply(items: HandoffItems, { entry, text }: MessageText, isLastW
 /** Reads only the live branch, because a rewind withdraws what was said. */
 export function statementsOf(branch: HistoryEntry[], redact: Redact): HandoffItems {
   const items = noItems();
-  const requests = messageTexts(branch, ({ event }) => isRequest(event), redact);
+  const requests = messageTexts(branch, isRequest, redact);
   const replies = messageTexts(branch, isReply, redact);
   addPlan(items, branch);
   const place = new Map(branch.map((entry, index) => [entry, index]));
@@ -176,8 +171,8 @@ export function statementsOf(branch: HistoryEntry[], redact: Redact): HandoffIte
   let askedWhy = false;
   for (const [index, message] of messages.entries()) {
     const next = messages[index + 1];
-    if (isReply(message.entry)) {
-      const endsTurn = !(next && isReply(next.entry)) && !isMidTurn(message.entry);
+    if (isReply(message.entry.event)) {
+      const endsTurn = !isReply(next?.entry.event) && !isMidTurn(message.entry);
       addReply(items, message, endsTurn && (askedWhy || failing.has(message.entry)));
       continue;
     }
@@ -187,7 +182,8 @@ export function statementsOf(branch: HistoryEntry[], redact: Redact): HandoffIte
   const reply = replies.at(-1);
   if (reply) addLastReply(items, reply, placeOf(reply) > placeOf(requests.at(-1)));
   const request = requests.at(-1);
-  const hasEnded = reply && placeOf(reply) > placeOf(request) && !isMidTurn(branch.findLast(isReply));
+  const hasEnded =
+    reply && placeOf(reply) > placeOf(request) && !isMidTurn(branch.findLast(({ event }) => isReply(event)));
   if (request && !hasEnded && items.next.length === 0) {
     items.next.push(observed("Finish the latest request: its turn did not end.", request.entry));
   }

@@ -1,4 +1,5 @@
 import type { NewEvent } from "../../governance/contract/events.ts";
+import { DATA_URL } from "../../log/artifacts.ts";
 import { sha256 } from "../../log/ids.ts";
 import type { ArtifactPart, Part, ToolCallPart } from "../../log/types.ts";
 import { asName } from "./values.ts";
@@ -10,7 +11,7 @@ export class Files extends Map<string, { bytes: Uint8Array; mediaType: string }>
   /** `data` is bytes, base64 or a URL. A URL is only named, never fetched. */
   part(data: unknown, given?: string, name?: string): ArtifactPart {
     const text = typeof data === "string" ? data : "";
-    const inline = /^data:([^;,]{0,200})[^,]{0,200};base64,/.exec(text);
+    const inline = DATA_URL.exec(text);
     const mediaType = asName(inline?.[1] || given || UNKNOWN_TYPE);
     if (!inline && /^[a-z][\w+.-]{0,30}:/i.test(text)) return { type: "artifact", mediaType, name, url: text };
     const bytes = data instanceof Uint8Array ? data : Buffer.from(text.slice(inline?.[0].length), "base64");

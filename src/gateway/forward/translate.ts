@@ -1,10 +1,9 @@
-import { randomBytes } from "node:crypto";
 import { validName } from "../../context/repair.ts";
 import type { Reply } from "../../formats/providers/common/api.ts";
 import type { ClientCall, ReplyEnd, ReplyWriter } from "../../formats/providers/common/service.ts";
 import { isFreeform } from "../../formats/providers/common/tools.ts";
 import { SERVICES } from "../../formats/providers/services.ts";
-import { sha256 } from "../../log/ids.ts";
+import { randomHex, sha256 } from "../../log/ids.ts";
 import { asObject, asString } from "../../log/json.ts";
 import type { ToolCallPart } from "../../log/types.ts";
 import type { ReplyRequest } from "../reply-request.ts";
@@ -58,7 +57,7 @@ function closer(tools: Map<string, ClientTool>, usedIds: Set<string>, nonce: str
 }
 
 export function translationFor(ask: ReplyRequest, { target }: RouteHop, at: Date): Translation {
-  const nonce = randomBytes(16).toString("hex");
+  const nonce = randomHex(16);
   const { input: _input, messages: _messages, contents: _contents, ...request } = ask.body;
   const usedIds = ask.request.events.flatMap((event) => (event.type === "tool-result" ? event.callId : []));
   return {

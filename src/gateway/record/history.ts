@@ -1,12 +1,12 @@
 import type { History } from "../../context/history.ts";
-import { CarryonError } from "../../log/errors.ts";
-import { addTo } from "../../log/lists.ts";
+import { orUndefined } from "../../log/errors.ts";
+import { groupBy } from "../../log/lists.ts";
 import type { Event, EventBody, Issuer } from "../../log/types.ts";
 import { type ExpandedRequest, searchFor } from "./record-request.ts";
 import { type PositionMatch, locate, type PositionQuery } from "./locate.ts";
 import type { LogPosition } from "./position.ts";
 import type { GatewayStore } from "./records.ts";
-import { pairedIds, type HashedStep, hashedSteps, withCallIds } from "./steps.ts";
+import { pairedIds, hashedSteps, withCallIds } from "./steps.ts";
 
 /** A request's history as the log knows it. */
 export interface LoggedHistory {
@@ -26,16 +26,10 @@ const sealsIn = (events: EventBody[]) =>
 
 function loggedBranch(search: PositionQuery): { found?: PositionMatch; path: Event[]; refusals: Event[] } {
   const { records } = search;
-  try {
-    const found = locate(search);
-    if (!found?.place.leaf) return { found, path: [], refusals: [] };
-    const { session, leaf } = found.place;
-    return { found, path: records.branches(session).pathTo(leaf), refusals: records.refusals(session) };
-  } catch (error) {
-    // A route still works from what the client sent. Recording the turn will report the archive's fault.
-    if (error instanceof CarryonError) return { path: [], refusals: [] };
-    throw error;
-  }
+  const found = locate(search);
+  if (!found?.place.leaf) return { found, path: [], refusals: [] };
+  const { session, leaf } = found.place;
+  return { found, path: records.branches(session).pathTo(leaf), refusals: records.refusals(session) };
 }
 
 /**
@@ -45,10 +39,10 @@ function loggedBranch(search: PositionQuery): { found?: PositionMatch; path: Eve
 export function loggedHistoryOf(records: GatewayStore, asked: ExpandedRequest): LoggedHistory {
   const search = searchFor(records, asked);
   const { opening, steps } = search.outline;
-  const { found, path, refusals } = loggedBranch(search);
+  // A route still works from what the client sent. Recording the turn will report the archive's fault.
+  const { found, path = [], refusals = [] } = orUndefined(() => loggedBranch(search)) ?? {};
   const logged = hashedSteps(path);
-  const originals = new Map<string, HashedStep[]>();
-  for (const step of logged) addTo(originals, step.mark, step);
+  const originals = groupBy(logged, ({ mark }) => mark);
 
   // From the end, since a client that drops turns keeps the latest.
   const known = steps.slice(0, found?.known ?? 0);

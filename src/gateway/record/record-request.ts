@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { ApiName, ApiRequest } from "../../formats/providers/common/api.ts";
 import { newEventId, sessionIdFor } from "../../log/ids.ts";
 import { oneLine, textOf } from "../../log/text.ts";
-import type { NewSession } from "../../store/store.ts";
+import { type NewSession, newSessionRow } from "../../store/store.ts";
 import { keyFor } from "../caller.ts";
 import type { Client } from "../types.ts";
 import { CommitBuilder } from "./commit-builder.ts";
@@ -35,14 +35,7 @@ export const nameKey = (caller: Client, name: string): string => keyFor(caller, 
 
 export function newSession(api: ApiName, { account, sessionName }: Client, now: Date, title?: string): NewSession {
   const nativeId = sessionName === undefined ? randomUUID() : [sessionName, account ?? []].flat().join(".");
-  const id = sessionIdFor(api, nativeId);
-  const createdAt = now.toISOString();
-  return {
-    header: { version: 1, id, lineage: id, agent: api, nativeId, createdAt },
-    family: id,
-    title,
-    updatedAt: createdAt,
-  };
+  return { title, ...newSessionRow(sessionIdFor(api, nativeId), api, now.toISOString(), nativeId) };
 }
 
 export const startOf = (session: string, thread?: string): LogPosition => ({

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isRefusalNote } from "../../client/refusals.ts";
 import { Branches } from "../../log/branches.ts";
 import { eventOf } from "../../log/chain.ts";
-import { CarryonError } from "../../log/errors.ts";
+import { hasCode } from "../../log/errors.ts";
 import type { Event } from "../../log/types.ts";
 import type { ArchiveStore } from "../../store/archive.ts";
 import { JOURNAL } from "../../store/event-blocks.ts";
@@ -125,8 +125,7 @@ export class GatewayStore {
         await this.store.append(commit);
         return;
       } catch (error) {
-        if (!(error instanceof CarryonError && error.code === "archive_busy") || performance.now() > deadline)
-          throw error;
+        if (!hasCode(error, "archive_busy") || performance.now() > deadline) throw error;
         await sleep(RETRY_MS);
       }
     }

@@ -1,4 +1,4 @@
-import { randomBytes } from "node:crypto";
+import { randomHex } from "../../log/ids.ts";
 import { asString, type JsonObject } from "../../log/json.ts";
 import { keyFor } from "../caller.ts";
 import type { CommitBuilder } from "../record/commit-builder.ts";
@@ -18,7 +18,7 @@ export interface StoredItem {
   item: JsonObject;
 }
 
-export const newId = (prefix: string): string => prefix + randomBytes(24).toString("hex");
+export const newId = (prefix: string): string => prefix + randomHex(24);
 export const conversationKey = (caller: Client, id: string): string => keyFor(caller, "conversation", id);
 const itemsPrefix = (caller: Client, id: string): string => `${keyFor(caller, "items", id)}/`;
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { CarryonError, hasCode, ignoring } from "../../log/errors.ts";
 import type { Draft } from "../../log/types.ts";
-import type { NewSession } from "../../store/store.ts";
+import { newSessionRow } from "../../store/store.ts";
 import { isHistory } from "../contract/events.ts";
 import { invalid, notFound, refusal } from "../errors.ts";
 import { SYSTEM } from "../model/fold.ts";
@@ -34,12 +34,6 @@ interface Idempotency {
 }
 
 export const asDuplicate = <Result>(first: Result): Result => ({ ...first, duplicate: true });
-
-export const newStoreSession = (id: string, agent: string, createdAt: string): NewSession => ({
-  header: { version: 1, id, lineage: id, agent, nativeId: id, createdAt },
-  family: id,
-  updatedAt: createdAt,
-});
 
 export function isPastRetention(call: CallContext, { record, erasing }: StoredState): boolean {
   const { closing, retention } = record;
@@ -84,7 +78,7 @@ export async function commit(change: Change, before: LoadedState | undefined): P
   const revision = before?.revision ?? 0;
   await call.store.append({
     session: record.id,
-    create: before ? undefined : newStoreSession(record.id, "governed", record.createdAt),
+    create: before ? undefined : newSessionRow(record.id, "governed", record.createdAt),
     expectedVersion: before?.stored.record.version ?? 0,
     events: change.events.map(({ seq: _seq, ...draft }): Draft => draft),
     state: [

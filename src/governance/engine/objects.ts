@@ -1,9 +1,8 @@
 // Objects that exist apart from any session: authentications, conversations, memories, evidence and receipts.
-import type { Commit, StateWrite } from "../../store/store.ts";
+import { type Commit, newSessionRow, type StateWrite } from "../../store/store.ts";
 import type { Authentication, Conversation, Memory } from "../model/identity.ts";
 import type { ClosingEvidence, Receipt } from "../model/reports.ts";
 import { type CallContext, shortHash, KIND } from "./call.ts";
-import { newStoreSession } from "./commit.ts";
 import { type DueItem, scan } from "./indexes.ts";
 
 export interface Challenge {
@@ -51,7 +50,7 @@ export async function writeState(
   const session = ownerSessionOf(id);
   await call.store.append({
     session,
-    create: newStoreSession(session, "governance", call.now()),
+    create: newSessionRow(session, "governance", call.now()),
     events: [],
     ...parts,
   });

@@ -1,8 +1,9 @@
 // The journal is in the order of its commits. A model must read it in the order in which things were answered.
 import { sha256 } from "../../log/ids.ts";
 import { asObject } from "../../log/json.ts";
+import { isReply } from "../../log/parts.ts";
 import { textPart } from "../../log/text.ts";
-import type { Event, EventOf, ToolCallPart } from "../../log/types.ts";
+import type { Event, ToolCallPart } from "../../log/types.ts";
 
 /** The value of the `state` event `typed-meanwhile`: messages that the events up to `through` had not seen. */
 export interface TypedMeanwhile {
@@ -30,9 +31,6 @@ export const commitOf = ({ id }: Event): string | undefined => /^turn_([^_]+)_\d
 export const callKey = (event: string, callId: string): string => `${event}.${sha256(callId).slice(0, 8)}`;
 export const resultId = (key: string): string => `${key}.result`;
 const isResultId = (id: string): boolean => /^turn_\w+\.\w+\.result$/.test(id);
-
-export const isReply = (event: Event): event is EventOf<"message"> =>
-  event.type === "message" && event.role === "assistant" && !event.injected;
 
 /** A message that the model reads and nobody typed. */
 export const contextNote = (id: string, { seq, at }: Pick<Event, "seq" | "at">, text: string): Event => ({

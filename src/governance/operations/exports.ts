@@ -1,11 +1,10 @@
 import { historyOf } from "../../context/history.ts";
 import { eventOf, extendHead, firstHead } from "../../log/chain.ts";
 import type { Artifacts } from "../../log/types.ts";
-import type { NewSession } from "../../store/store.ts";
+import { type NewSession, newSessionRow } from "../../store/store.ts";
 import type { OutputOf } from "../contract/operations.ts";
 import { attachmentsOf, isDueForDiscard } from "../engine/attachments.ts";
 import { type CallContext, type Handlers, KIND } from "../engine/call.ts";
-import { newStoreSession } from "../engine/commit.ts";
 import { scan } from "../engine/indexes.ts";
 import { jsonBytes } from "../engine/page-size.ts";
 import { visibilityFor, channelRestricted, journalLines, showsEverything } from "../engine/views.ts";
@@ -37,7 +36,7 @@ async function contentsOf(
   record: SessionRecord,
   count = exportCounter(call),
 ): Promise<SessionContents> {
-  const row = { ...newStoreSession(record.id, "governed", record.createdAt), updatedAt: record.lastActivityAt };
+  const row = { ...newSessionRow(record.id, "governed", record.createdAt), updatedAt: record.lastActivityAt };
   const whole: SessionContents = { row, journal: [], artifacts: new Map() };
   for await (const line of journalLines(call, record)) {
     count(Buffer.byteLength(line));

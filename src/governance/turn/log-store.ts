@@ -1,8 +1,9 @@
 // The library's loop reads and writes a `SessionLog`. This is the store behind it in a governed turn: it reads from
 // the context, in memory, and writes through to the governed session.
+import { isReply } from "../../log/parts.ts";
 import type { Artifacts, Draft, Event } from "../../log/types.ts";
 import { isHistory, type NewEvent } from "../contract/events.ts";
-import { callKey, isReply, turnEventId } from "../model/conversation-order.ts";
+import { callKey, turnEventId } from "../model/conversation-order.ts";
 import type { TurnRecorder, TurnContext } from "./recorder.ts";
 
 /**

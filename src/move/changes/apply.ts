@@ -3,7 +3,7 @@ import type { Git } from "../../io/git.ts";
 import { pathKey } from "../../io/paths.ts";
 import { shellWord } from "../../io/programs.ts";
 import { filesUnder, nameUnder } from "../../io/read-files.ts";
-import { CarryonError } from "../../log/errors.ts";
+import { CarryonError, orUndefined } from "../../log/errors.ts";
 import { sha256 } from "../../log/ids.ts";
 import { listed } from "../arrival-note.ts";
 import { type ChangedFile, type Changes, MAX_FILES } from "./capture.ts";
@@ -155,14 +155,9 @@ function withoutEarlierStates(
   const left = new Set(paths);
   for (const changes of left.size > 0 ? earlier : []) {
     const files = changes.files.filter(({ path }) => left.has(path));
-    try {
-      for (const [path, entry] of files.length > 0 ? resolve({ ...changes, files }) : []) {
-        if (isSameEntry(entry, present.get(path))) left.delete(path);
-      }
-    } catch (error) {
-      // A record that does not fit this repository explains no file.
-      if (!(error instanceof CarryonError)) throw error;
-    }
+    // A record that does not fit this repository explains no file.
+    const wanted = files.length > 0 ? orUndefined(() => resolve({ ...changes, files })) : undefined;
+    for (const [path, entry] of wanted ?? []) if (isSameEntry(entry, present.get(path))) left.delete(path);
     if (left.size === 0) break;
   }
   return [...left];

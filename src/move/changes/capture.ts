@@ -1,7 +1,7 @@
 import { readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { type Git, splitAtNul } from "../../io/git.ts";
-import { sha256 } from "../../log/ids.ts";
+import { addArtifact } from "../../log/artifacts.ts";
 import type { ArtifactPart, Artifacts, EventOf } from "../../log/types.ts";
 import { hunksByFile } from "./hunks.ts";
 import { entryAt, ignoredAmong, isFileAt, isSafeLink, isSafePath } from "./safe-paths.ts";
@@ -68,11 +68,8 @@ export function captureChanges(git: Git, isWanted: (path: string) => boolean): C
   const changes: Changes = { base, branch: git.branch(), files: [], leftOut: [], artifacts: new Map() };
   if (wanted.size === 0) return { ...changes, untracked };
 
-  const artifactOf = (bytes: Uint8Array, mediaType: string): ArtifactPart => {
-    const hash = sha256(bytes);
-    changes.artifacts.set(hash, bytes);
-    return { type: "artifact", sha256: hash, mediaType, size: bytes.length };
-  };
+  const artifactOf = (bytes: Uint8Array, mediaType: string): ArtifactPart =>
+    addArtifact(changes.artifacts, { bytes, mediaType });
   ScratchIndex.use(git, (index) => {
     const before = index.readCommit(base);
     const portable = portablePaths(git.root, [...wanted], changes.leftOut);

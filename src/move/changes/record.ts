@@ -1,6 +1,6 @@
 import { Git } from "../../io/git.ts";
 import { eventOf } from "../../log/chain.ts";
-import { CarryonError } from "../../log/errors.ts";
+import { hasCode } from "../../log/errors.ts";
 import { newEventId, sha256 } from "../../log/ids.ts";
 import { infoOfRecord, type SessionInfo } from "../../sessions/catalogue.ts";
 import { loadArchived } from "../../sessions/load.ts";
@@ -123,7 +123,7 @@ export async function recordUncommittedChanges(
       if (behind.length > 0) warnings.add(untrackedWarning(root, behind));
       if (files.size > 0) recorded.push({ root, files: [...files] });
     } catch (error) {
-      if (!(error instanceof CarryonError) || error.code !== "git_failed") throw error;
+      if (!hasCode(error, "git_failed")) throw error;
       warnings.add(`The uncommitted changes in ${root} were left out. ${error.message}`);
     }
   }

@@ -5,7 +5,7 @@ import { requireTarget, TARGETS } from "../../formats/agents/registry.ts";
 import type { Machine } from "../../io/machine.ts";
 import { findProgram } from "../../io/programs.ts";
 import { typedCommand } from "../../io/typed-command.ts";
-import { CarryonError } from "../../log/errors.ts";
+import { CarryonError, orUndefined } from "../../log/errors.ts";
 import { sessionIdFor } from "../../log/ids.ts";
 import { counted } from "../../log/text.ts";
 import { executeMove, type Moved } from "../../move/execute.ts";
@@ -52,13 +52,8 @@ const commandOf = ({ cwd, command }: Moved, machine: Machine): string => typedCo
 
 /** Undefined if the session cannot be resumed as it is. "Continue in…" then says why, or asks for a folder. */
 export function resumeCommandOf(machine: Machine, session: LoadedSession): string | undefined {
-  try {
-    const resumed = resumeInPlace(machine, session);
-    return resumed && commandOf(resumed, machine);
-  } catch (error) {
-    if (error instanceof CarryonError) return undefined;
-    throw error;
-  }
+  const resumed = orUndefined(() => resumeInPlace(machine, session));
+  return resumed && commandOf(resumed, machine);
 }
 
 export function previewOf({ job, ledger, tokens, budget, secrets, gained, warnings: found }: MovePlan): MovePreview {

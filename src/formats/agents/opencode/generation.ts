@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { realPath } from "../../../io/paths.ts";
 import { directCommand, findProgram } from "../../../io/programs.ts";
 import { statOf } from "../../../io/read-files.ts";
-import { CarryonError } from "../../../log/errors.ts";
+import { orUndefined } from "../../../log/errors.ts";
 import { querying, tablesOf } from "../common/database.ts";
 import { runProgram } from "../common/run-program.ts";
 import { currentDatabase, type Installation } from "./app.ts";
@@ -40,12 +40,8 @@ function installedMajorVersion(machine: Installation): number | undefined {
 /** The tables of the database in use. One that cannot be read is for whatever writes there to report. */
 export function currentTables(machine: Installation): Set<string> {
   const path = currentDatabase(machine);
-  try {
-    return path !== undefined && statOf(path)?.size ? querying(path, tablesOf) : new Set();
-  } catch (error) {
-    if (error instanceof CarryonError) return new Set();
-    throw error;
-  }
+  if (path === undefined || !statOf(path)?.size) return new Set();
+  return orUndefined(() => querying(path, tablesOf)) ?? new Set();
 }
 
 /** Which generation will open a session here. Both can use an upgraded store, and neither sees what the other adds. */

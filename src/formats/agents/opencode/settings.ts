@@ -2,7 +2,7 @@ import { join, resolve } from "node:path";
 import type { TargetRules } from "../../../context/conversation.ts";
 import { parseJsonc } from "../../../io/jsonc.ts";
 import { readText, statOf } from "../../../io/read-files.ts";
-import { CarryonError } from "../../../log/errors.ts";
+import { orUndefined } from "../../../log/errors.ts";
 import {
   asObject,
   asObjects,
@@ -75,17 +75,13 @@ function splitModel(name: unknown): JsonObject {
 function lastReplies(machine: Installation, generation: number): JsonObject[] {
   const [path] = databases(machine);
   const query = `SELECT data FROM ${generation === 2 ? "session_message" : "message"} ORDER BY rowid DESC LIMIT 200`;
-  try {
-    return (path ? querying(path, (database) => database.prepare(query).all()) : [])
-      .map(({ data }) => asObject(tryParse(asString(data) ?? "")))
-      .filter((info) => (info.role === "assistant" || "content" in info) && !info.error)
-      .map((info) => (generation === 2 ? splitModel(info.model) : info))
-      .filter(({ providerID }) => providerID !== FOREIGN_PROVIDER);
-  } catch (error) {
-    // A database that cannot be read is for `install` to report.
-    if (error instanceof CarryonError) return [];
-    throw error;
-  }
+  // A database that cannot be read is for `install` to report.
+  const rows = path ? orUndefined(() => querying(path, (database) => database.prepare(query).all())) : [];
+  return (rows ?? [])
+    .map(({ data }) => asObject(tryParse(asString(data) ?? "")))
+    .filter((info) => (info.role === "assistant" || "content" in info) && !info.error)
+    .map((info) => (generation === 2 ? splitModel(info.model) : info))
+    .filter(({ providerID }) => providerID !== FOREIGN_PROVIDER);
 }
 
 /** The models that the user may mean, likeliest first. The first three steps are OpenCode's own. */

@@ -1,3 +1,4 @@
+import { isOutput } from "../../../log/parts.ts";
 import type { Event, ToolCallPart } from "../../../log/types.ts";
 import type { CallOutcome, DisplayRow } from "./rows.ts";
 
@@ -7,9 +8,6 @@ function isBookkeeping(event: Event): boolean {
   if (event.type === "message") return event.injected === "boilerplate";
   return ["instructions", "native", "remote", "erasure"].includes(event.type);
 }
-
-const isReply = (event: Event | undefined): boolean =>
-  event?.type === "hosted-tool" || (event?.type === "message" && event.role === "assistant" && !event.injected);
 
 const isBefore = (a: Event, b: Event): boolean => (a.at === b.at ? a.seq < b.seq : a.at < b.at);
 
@@ -40,7 +38,7 @@ export function foldRows(events: Event[]): DisplayRow[] {
     else if (isBookkeeping(event) && quiet && quiet.length < MAX_BOOKKEEPING) quiet.push(event);
     else if (isBookkeeping(event)) rows.push({ event, quiet: [] });
     else {
-      const row: DisplayRow = isReply(event) && isReply(spoken) ? { event, continues: true } : { event };
+      const row: DisplayRow = isOutput(event) && isOutput(spoken) ? { event, continues: true } : { event };
       for (const [index, part] of event.type === "message" ? event.parts.entries() : []) {
         if (part.type === "tool-call") calls.set(part.id, ((row.outcomes ??= {})[index] = {}));
       }

@@ -3,6 +3,7 @@ import { FATES } from "../../../context/ledger.ts";
 import { type EarlierPieces, type PrepareOptions, prepare } from "../../../context/prepare.ts";
 import type { CallIds } from "../../../context/repair.ts";
 import { tokensOf } from "../../../context/tokens.ts";
+import { contentPartsOf, isReply } from "../../../log/parts.ts";
 import type { Artifacts, Event, LedgerLine, Part } from "../../../log/types.ts";
 import type { ApiTurns } from "./api.ts";
 
@@ -67,7 +68,7 @@ function lastSplitPoint(entries: HistoryEntry[], start: number): number {
     const event = entries[index]?.event;
     if (!event || event.type === "compaction") return -1;
     if (event.type === "tool-result") unpaired.add(event.callId);
-    if (event.type === "message" && event.role === "assistant" && !event.injected) {
+    if (isReply(event)) {
       for (const part of event.parts) if (part.type === "tool-call") unpaired.delete(part.id);
     }
     if (unpaired.size === 0 && canSplitBetween(entries[index - 1]?.event, event)) return index;
@@ -87,7 +88,7 @@ const isSame = (a: HistoryEntry, b: HistoryEntry | undefined): boolean =>
 function filesIn(entries: HistoryEntry[], artifacts: Artifacts): RenderedPrefix["files"] {
   const files: RenderedPrefix["files"] = [];
   for (const { event } of entries) {
-    for (const part of event.type === "hosted-tool" ? event.output : "parts" in event ? event.parts : []) {
+    for (const part of contentPartsOf(event)) {
       if (part.type === "artifact" && part.sha256) files.push([part.sha256, artifacts.get(part.sha256)?.length]);
     }
   }

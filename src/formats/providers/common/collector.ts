@@ -1,3 +1,4 @@
+import { DATA_URL } from "../../../log/artifacts.ts";
 import { sha256 } from "../../../log/ids.ts";
 import { asString, isObject, type JsonObject } from "../../../log/json.ts";
 import { isoTime, textPart } from "../../../log/text.ts";
@@ -111,7 +112,7 @@ export class EventCollector {
 
   /** A `data:` URL gives its bytes. Any other is only named: readers never fetch. */
   fileAt(url: string, mediaType?: unknown, name?: unknown): ArtifactPart {
-    const prefix = /^data:([^;,]{0,200})[^,]{0,200};base64,/.exec(url);
+    const prefix = DATA_URL.exec(url);
     if (prefix) return this.bytes(url.slice(prefix[0].length), prefix[1] || mediaType, name);
     const stored = /^https:\/\/generativelanguage\.googleapis\.com\/\w+\/(files\/[\w-]+)/.exec(url)?.[1];
     if (stored) this.remoteFile({ id: stored });

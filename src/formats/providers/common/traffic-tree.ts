@@ -1,5 +1,6 @@
 import { sha256 } from "../../../log/ids.ts";
 import { sortedKeys } from "../../../log/json.ts";
+import { contentPartsOf } from "../../../log/parts.ts";
 import type { ReadingBuilder } from "../../../log/reading.ts";
 import type { Artifacts, EventBody, Part } from "../../../log/types.ts";
 import type { ApiRequest, Reply } from "./api.ts";
@@ -16,15 +17,12 @@ interface TreeNode {
 export const isReply = (event: EventBody | undefined): boolean =>
   event?.type === "hosted-tool" || (event?.type === "message" && event.role === "assistant");
 
-const partsOf = (events: EventBody[]): Part[] =>
-  events.flatMap((event) => (event.type === "hosted-tool" ? event.output : "parts" in event ? event.parts : []));
-
 /** What a step says, without what clients drop or change when they send it back: ids, reasoning and hosted calls. */
 function contentHashOf(events: EventBody[]): string {
   const first = events.find((event) => event.type !== "native");
   if (!first || first.type === "instructions") return sha256(JSON.stringify(events, sortedKeys));
   if (first.type === "compaction") return sha256(first.sealed?.data ?? first.summary ?? "");
-  const parts = partsOf(events.filter((event) => event.type !== "hosted-tool"));
+  const parts = events.filter((event) => event.type !== "hosted-tool").flatMap(contentPartsOf);
   const words = parts
     .map((part) => (part.type === "text" ? part.text : ""))
     .join("")
@@ -142,7 +140,7 @@ export class TrafficTree {
     for (const bytes of artifacts.values()) this.#reading.artifact(bytes, "");
     for (const group of groupSteps(events.filter((event) => event.type !== "remote"))) {
       const mark = contentHashOf(group);
-      const parts = partsOf(group);
+      const parts = group.flatMap(contentPartsOf);
       const callIds = parts.flatMap((part) => (part.type === "tool-call" ? part.id : []));
       const seals = parts.flatMap((part) => (part.type === "sealed" ? part.data : []));
       const known = isRepeated ? (this.#step.next.get(mark) ?? this.#named.get(mark)) : undefined;
