@@ -1,6 +1,6 @@
 // Builds the command line for a quick start: `carryon.cjs`, the chunks in `cli/` that it loads as a command needs them,
 // and V8's compiled form of each. Rolldown makes them, because esbuild cannot split CommonJS.
-import { execFileSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, relative } from "node:path";
@@ -90,8 +90,7 @@ export function warmCache(outdir) {
   const home = mkdtempSync(join(tmpdir(), "carryon-build-"));
   const run = (args, input) => {
     const env = { HOME: home, USERPROFILE: home, CARRYON_BUILD_CACHE: "1" };
-    const options = { cwd: home, env, input, stdio: "pipe" };
-    return execFileSync(process.execPath, [join(outdir, "carryon.cjs"), ...args], options);
+    return spawnSync(process.execPath, [join(outdir, "carryon.cjs"), ...args], { cwd: home, env, input }).stdout;
   };
   const move = (session, agent, ...flags) => run(["continue", session, "--in", agent, "--cwd", home, ...flags]);
   move(join(outdir, "example-session.jsonl"), "codex", "--budget", "1000");

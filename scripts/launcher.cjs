@@ -17,7 +17,6 @@ function requireCompiled(name) {
   if (!existsSync(filename)) throw new Error("it was upgraded or removed while this command ran. Start it again.");
   const cachedData = existsSync(cache) ? readFileSync(cache) : undefined;
   const script = new Script(Module.wrap(readFileSync(filename, "latin1")), { filename, cachedData });
-  if (isBuilding && script.cachedDataRejected) throw new Error(`V8 refused ${cache}, so what it held would be lost.`);
   if (isBuilding) process.on("exit", () => writeFileSync(cache, script.createCachedData()));
   const chunk = { exports: {} };
   modules.set(name, chunk);

@@ -40,8 +40,8 @@ for (const output of [process.stdout, process.stderr]) {
 
 // A list ends before optimised code would pay off, and it keeps most of what it allocates, which a small young
 // generation would copy many times. The flags are set once the command is loaded, because V8 refuses a code cache that
-// was made under other flags.
-if (args[0] === "list")
+// was made under other flags. A later Node may have dropped one, and would print an error.
+if (args[0] === "list" && Number.parseInt(process.versions.node, 10) <= 24)
   import("./commands/list.ts").then(
     () => setFlagsFromString("--no-opt --semi-space-growth-factor=16"),
     () => {},

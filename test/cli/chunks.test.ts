@@ -7,8 +7,7 @@ import { CLI, environmentOf } from "../support/cli.ts";
 import { tempFolder, tempMachine } from "../support/home.ts";
 
 /** A copy of the built command line without some of the files in its folder of chunks. */
-function builtWithout(names: RegExp) {
-  const folder = tempFolder();
+function builtWithout(names: RegExp, folder = tempFolder(), env = {}) {
   for (const name of ["carryon.cjs", "cli", "sqlite"]) {
     const filter = (path) =>
       !path.includes("prebuilds") || path.endsWith("prebuilds") || path.includes(process.platform);
@@ -20,7 +19,7 @@ function builtWithout(names: RegExp) {
   for (const name of removed) rmSync(join(folder, "cli", name), { recursive: true });
   const machine = tempMachine();
   claudeSession(machine, [["user", "Fix the cart."]]);
-  const options = { cwd: machine.cwd, env: environmentOf(machine), encoding: "utf8" } as const;
+  const options = { cwd: machine.cwd, env: { ...environmentOf(machine), ...env }, encoding: "utf8" } as const;
   return (...args: string[]) => spawnSync(process.execPath, [join(folder, "carryon.cjs"), ...args], options);
 }
 
@@ -34,4 +33,24 @@ test("a list and a search load no large library, and a chunk that an upgrade rem
 test("a package that was built on another Node runs without its compiled form", () => {
   const { status, stdout } = builtWithout(/^v8-/)("continue", "--in", "codex", "--json");
   expect([status, JSON.parse(stdout).agent]).toEqual([0, "codex"]);
+});
+
+// In a process of its own, since V8 refuses every cache under the test runner's flags.
+const ACCEPTED = `
+  const { readdirSync, readFileSync } = require("fs");
+  const caches = readdirSync(".").find((name) => name.startsWith("v8-"));
+  for (const name of readdirSync(caches)) {
+    const code = require("module").wrap(readFileSync(name.replace(/\\.cache$/, ""), "latin1"));
+    console.log(!new (require("vm").Script)(code, { cachedData: readFileSync(caches + "/" + name) }).cachedDataRejected);
+  }`;
+
+test("V8 accepts the caches that the build's list writes, so what earlier runs compiled is kept", () => {
+  const folder = tempFolder();
+  expect(builtWithout(/^v8-/, folder, { CARRYON_BUILD_CACHE: "1" })("list").stdout).toContain("Fix the cart.");
+  const { stdout } = spawnSync(process.execPath, ["-e", ACCEPTED], {
+    cwd: join(folder, "cli"),
+    env: {},
+    encoding: "utf8",
+  });
+  expect(stdout).toMatch(/^(true\n){3,}$/);
 });
