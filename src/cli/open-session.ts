@@ -35,14 +35,17 @@ export async function loadSessionArgument(
 }
 
 /** Loads a session and changes nothing. To follow a bundle's line of work too, use `withSession`. */
-export async function openSession(
-  workspace: Workspace,
-  reference: string,
-  options?: LoadOptions,
-): Promise<LoadedSession> {
-  const { holder, session } = await loadSessionArgument(workspace, "read", reference, options);
+export async function openSession(workspace: Workspace, reference: string): Promise<LoadedSession> {
+  const { holder, session } = await loadSessionArgument(workspace, "read", reference);
   if (holder !== workspace) await holder.store.close();
   return session;
+}
+
+/** Our id of whatever a SESSION argument names. Only a file has to be read for that. */
+export async function sessionIdOf(workspace: Workspace, reference: string): Promise<string> {
+  return (await pathNamedBy(workspace, reference)) === undefined
+    ? (await resolveSession(workspace, reference)).id
+    : (await openSession(workspace, reference)).info.id;
 }
 
 /** Runs `work` on the session that a SESSION argument names. With `despiteDamage`, `work` may be started again. */

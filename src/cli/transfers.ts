@@ -45,7 +45,7 @@ const REMEDIES: Partial<Record<TransferProblem["kind"], string>> = {
     "If the vault is still being copied, pull again later. Otherwise run `carryon push --check` on the machine that it names.",
 };
 
-export function warnOfProblems(problems: TransferProblem[]): void {
+function warnOfProblems(problems: TransferProblem[]): void {
   for (const { message } of problems.slice(0, MAX_SHOWN)) warn(message);
   if (problems.length > MAX_SHOWN) warn(`And ${problems.length - MAX_SHOWN} more, which --json lists.`);
   for (const remedy of new Set(problems.flatMap(({ kind }) => REMEDIES[kind] ?? []))) printNotice(remedy);

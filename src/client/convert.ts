@@ -7,7 +7,7 @@ import { apiNamed } from "../formats/providers/registry.ts";
 import { thisMachine } from "../io/machine.ts";
 import { CarryonError } from "../log/errors.ts";
 import { newEventId } from "../log/ids.ts";
-import { asObjects, tryParse } from "../log/json.ts";
+import { asObjects } from "../log/json.ts";
 import type { Event } from "../log/types.ts";
 import { settingsOf } from "./agent-loop.ts";
 import { messageContent } from "./attachments.ts";
@@ -17,7 +17,7 @@ import { withRecipient, recipientOf, renderForRecipient } from "./recipients.ts"
 import { newRow } from "./new-session.ts";
 import { checkOptions } from "./option-checks.ts";
 import { REQUEST_OPTIONS, TRAFFIC } from "./options.ts";
-import { readTranscript, type Transcript, transcriptOf } from "./transcript.ts";
+import { parseIfText, readTranscript, type Transcript, transcriptOf } from "./transcript.ts";
 import type { ConvertedRequest, RequestOptions, Traffic } from "./types.ts";
 
 /**
@@ -53,7 +53,7 @@ export async function toRequest(transcript: Transcript | string, options: Reques
 }
 
 function readReply(api: Api, response: unknown, context: ReadContext): Reply {
-  const parsed = typeof response === "string" ? tryParse(response.replace(/^\uFEFF/, "")) : response;
+  const parsed = parseIfText(response);
   if (parsed !== undefined && !Array.isArray(parsed)) return api.readResponse(parsed, context);
   const events = parsed === undefined ? eventsIn(String(response).replace(/^\uFEFF/, "")) : asObjects(parsed);
   const reader = api.readStream(context);
@@ -73,10 +73,7 @@ export function toTranscript(traffic: Traffic): Transcript {
   const at = header.createdAt;
   const context = { issuer: issuerOf({ ...traffic, model: traffic.model ?? "" }), at };
   const { request, response } = traffic;
-  const asked = api.readRequest(
-    typeof request === "string" ? tryParse(request.replace(/^\uFEFF/, "")) : request,
-    context,
-  );
+  const asked = api.readRequest(parseIfText(request), context);
   const reply =
     response === undefined ? undefined : readReply(api, response, { ...context, stored: asked.settings.store });
   const earlier = asked.previousId ?? asked.conversationId;

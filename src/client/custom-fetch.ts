@@ -13,8 +13,17 @@ export async function sendWithFetch(fetch: Fetch, outgoing: FetchRequest): Promi
 
   // A wrapper may drop the signal, so the wait ends by itself too.
   function inTime<Value>(work: Promise<Value>): Promise<Value> {
-    const { promise, release } = idleTimeout(timeoutMs, signal);
-    return Promise.race([work, promise]).finally(release);
+    let end = (): void => {};
+    const late = new Promise<never>((_resolve, reject) => {
+      end = () => reject(Object.assign(new Error("Nothing came."), { code: "BODY_TIMEOUT" }));
+    });
+    const timer = setTimeout(end, Math.min(timeoutMs, 2 ** 31 - 1));
+    if (signal?.aborted) end();
+    signal?.addEventListener("abort", end);
+    return Promise.race([work, late]).finally(() => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", end);
+    });
   }
 
   async function* chunks(stream: Response["body"]): AsyncGenerator<Uint8Array> {
@@ -35,23 +44,4 @@ export async function sendWithFetch(fetch: Fetch, outgoing: FetchRequest): Promi
     if (failure !== error) failure.cause ??= error;
     throw failure;
   }
-}
-
-/** Rejects when the time is up or the signal aborts, unless it is released first. */
-function idleTimeout(
-  ms: number,
-  signal: AbortSignal | undefined,
-): { promise: Promise<never>; release(this: void): void } {
-  let release = (): void => {};
-  const promise = new Promise<never>((_resolve, reject) => {
-    const end = (): void => reject(Object.assign(new Error("Nothing came."), { code: "BODY_TIMEOUT" }));
-    const timer = setTimeout(end, Math.min(ms, 2 ** 31 - 1));
-    if (signal?.aborted) end();
-    signal?.addEventListener("abort", end);
-    release = () => {
-      clearTimeout(timer);
-      signal?.removeEventListener("abort", end);
-    };
-  });
-  return { promise, release };
 }

@@ -45,12 +45,12 @@ export async function openSession(
   return new LiveSession(agent);
 }
 
-async function archivedRow(birth: NewSessionOptions, id: string): Promise<NewSession> {
+async function archivedRow(setup: NewSessionOptions, id: string): Promise<NewSession> {
   if (typeof id !== "string") throw invalidOption("resume needs a session's id.", "Give `session.id`.");
-  const record = await birth.store.session(id);
+  const record = await setup.store.session(id);
   if (!record) throw noSuchSession(id);
-  if (canResumeInPlace(birth.store, record)) return record;
-  return sessionFromSource(birth, await loadArchived(birth.store, id));
+  if (canResumeInPlace(setup.store, record)) return record;
+  return sessionFromSource(setup, await loadArchived(setup.store, id));
 }
 
 export function providerOn(machine: Machine, options: ProviderOptions, network = directNetwork): Provider {
@@ -59,7 +59,7 @@ export function providerOn(machine: Machine, options: ProviderOptions, network =
   const endpoint = new Endpoint(options, machine);
   const open = async (
     given: SessionOptions,
-    rowOf: (birth: NewSessionOptions) => Promise<NewSession>,
+    rowOf: (setup: NewSessionOptions) => Promise<NewSession>,
   ): Promise<Session> => {
     checkOptions("A session", given, SESSION_OPTIONS);
     if (given.replaceInstructions && given.instructions === undefined) {
@@ -79,8 +79,8 @@ export function providerOn(machine: Machine, options: ProviderOptions, network =
     model: options.model,
     start: (given = {}) => open(given, emptySession),
     continueFrom: (transcript, given = {}) =>
-      open(given, (birth) => sessionFromTranscript(birth, readTranscript(transcript))),
-    resume: (id, given = {}) => open(given, (birth) => archivedRow(birth, id)),
+      open(given, (setup) => sessionFromTranscript(setup, readTranscript(transcript))),
+    resume: (id, given = {}) => open(given, (setup) => archivedRow(setup, id)),
   };
   const model: BoundModel = { provider: made, endpoint, settings, window: options.window, network };
   registerModel(model);

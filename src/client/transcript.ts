@@ -62,8 +62,12 @@ function checked<Value>(schema: z.ZodType<Value>, value: unknown, ...place: (str
 
 const KNOWN_TYPES = new Set<string>(eventSchema.options.map(({ shape }) => shape.type.value));
 
+/** The library takes JSON as a value or as the text of a file, which may begin with a BOM. */
+export const parseIfText = (given: unknown): unknown =>
+  typeof given === "string" ? tryParse(given.replace(/^\uFEFF/, "")) : given;
+
 export function readTranscript(given: unknown): ParsedTranscript {
-  const value = typeof given === "string" ? tryParse(given.replace(/^\uFEFF/, "")) : given;
+  const value = parseIfText(given);
   if (!isObject(value)) throw invalid("it is not a whole JSON object");
   if (value.format !== FORMAT) throw invalid(`its format is not "${FORMAT}"`);
   if (typeof value.version !== "number" || value.version < 1) throw invalid("it has no version");

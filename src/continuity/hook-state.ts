@@ -42,9 +42,9 @@ export class HookState {
   /** Returns whether the flag was set. */
   clearFlag(flag: HookFlag): boolean {
     const path = `${this.#stem}.${flag}`;
-    const wasRaised = statOf(path) !== undefined;
-    if (wasRaised) rmSync(path, { force: true });
-    return wasRaised;
+    const wasSet = statOf(path) !== undefined;
+    if (wasSet) rmSync(path, { force: true });
+    return wasSet;
   }
 
   /** How far the transcript was searched for compactions, and the last that was found. */

@@ -7,12 +7,12 @@ import { CarryonError } from "../log/errors.ts";
 import { sha256 } from "../log/ids.ts";
 import { asObject, type JsonObject } from "../log/json.ts";
 import { needsToken } from "./errors.ts";
-import type { Client } from "./types.ts";
+import type { Caller } from "./types.ts";
 
 const KEY_HEADERS = ["authorization", "x-api-key", "x-goog-api-key", "api-key"];
 const SESSION_NAME = /^[\w.:@+=-]{1,200}$/;
 
-function agentSessionOf(headers: IncomingHttpHeaders): Client["agentSession"] {
+function agentSessionOf(headers: IncomingHttpHeaders): Caller["agentSession"] {
   // Backwards, since a fork is listed after its parent and sends its headers too.
   for (const { name, gateway } of AGENTS.toReversed()) {
     const nativeId = gateway?.sessionIn?.(headers);
@@ -21,7 +21,7 @@ function agentSessionOf(headers: IncomingHttpHeaders): Client["agentSession"] {
   return undefined;
 }
 
-export function callerOf(headers: IncomingHttpHeaders, query: string, token: string | undefined): Client {
+export function callerOf(headers: IncomingHttpHeaders, query: string, token: string | undefined): Caller {
   const hasToken = token !== undefined;
   const inQuery = query ? new URLSearchParams(query).get("key") : undefined;
   const given = [...KEY_HEADERS.map((name) => headerOf(headers, name)), inQuery];
@@ -51,7 +51,7 @@ export function callerOf(headers: IncomingHttpHeaders, query: string, token: str
 }
 
 /** From OpenAI's `safety_identifier` and `user`, and Anthropic's `metadata.user_id`. Gemini has no such field. */
-export function endUserIn(body: JsonObject, { secret }: Client): string | undefined {
+export function endUserIn(body: JsonObject, { secret }: Caller): string | undefined {
   const ids = [body.safety_identifier, body.user, asObject(body.metadata).user_id].filter(
     (id) => id != null && id !== "",
   );
@@ -59,5 +59,5 @@ export function endUserIn(body: JsonObject, { secret }: Client): string | undefi
 }
 
 /** The key of one of a caller's records. */
-export const keyFor = ({ secret }: Pick<Client, "secret">, kind: string, name: string): string =>
+export const keyFor = ({ secret }: Pick<Caller, "secret">, kind: string, name: string): string =>
   `${kind}/${sha256(`${secret}\n${name}`).slice(0, 32)}`;

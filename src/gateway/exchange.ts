@@ -28,7 +28,7 @@ interface ExchangeState {
   ask: ReplyRequest;
   recording: Recording;
   signal: AbortSignal;
-  recalled?: LoggedHistory;
+  logged?: LoggedHistory;
 }
 
 function canOmit({ api, body }: ReplyRequest, hop: RouteHop, feature: Feature): boolean {
@@ -39,14 +39,14 @@ function canOmit({ api, body }: ReplyRequest, hop: RouteHop, feature: Feature): 
 }
 
 function routedFor(
-  { shared, ask, recalled }: ExchangeState,
+  { shared, ask, logged }: ExchangeState,
   hop: RouteHop,
   omitted: ReadonlySet<Feature>,
 ): RouteContext | undefined {
-  if (!recalled) return undefined;
-  const refused = { events: recalled.refusals, thread: recalled.place?.thread, now: shared.machine.now(), omitted };
+  if (!logged) return undefined;
+  const refused = { events: logged.refusals, thread: logged.place?.thread, now: shared.machine.now(), omitted };
   const { streaming, ...omissions } = omissionsFor(hop.target, refused);
-  return { recalled, omissions: { ...omissions, streaming: streaming && canOmit(ask, hop, "streaming") } };
+  return { logged, omissions: { ...omissions, streaming: streaming && canOmit(ask, hop, "streaming") } };
 }
 
 async function attempt(exchange: ExchangeState, hop: RouteHop, omitted: ReadonlySet<Feature>): Promise<Attempt> {
@@ -113,11 +113,10 @@ async function openExchange(shared: GatewayState, ask: ReplyRequest, sink: Sink)
   // Fail before sending, so that nobody pays for a reply that could not be recorded and must be withheld.
   if (config.strict || (isRequired && records.failure !== undefined)) await recording.saveRequest();
 
-  const recalled = ask.route && loggedHistoryOf(records, ask);
-  const chosen = await firstAnswer({ shared, ask, recording, signal: sink.signal, recalled });
+  const logged = ask.route && loggedHistoryOf(records, ask);
+  const chosen = await firstAnswer({ shared, ask, recording, signal: sink.signal, logged });
   const { hop, ledger, warnings, failure } = chosen;
-  if (needsMoveEvent(recalled?.place, chosen))
-    for (const text of warnings) recording.warn({ text, reason: "left_out" });
+  if (needsMoveEvent(logged?.place, chosen)) for (const text of warnings) recording.warn({ text, reason: "left_out" });
   if ("error" in chosen) {
     recording.note(chosen.error.message, chosen.error.code);
     await recording.finish({ hasFailed: true });
@@ -136,7 +135,7 @@ async function openExchange(shared: GatewayState, ask: ReplyRequest, sink: Sink)
     answer: chosen.answer,
     route: ask.hops.length > 1 ? ask.route : undefined,
     via: { hop, ledger },
-    keeper: storerFor(shared, ask),
+    storer: storerFor(shared, ask),
     translation: hop.target.api === api ? undefined : translationFor(ask, hop, shared.machine.now()),
   };
 }

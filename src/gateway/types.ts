@@ -46,7 +46,7 @@ export interface ClientRequest {
   /** With its `?`, or empty. */
   query: string;
   headers: IncomingHttpHeaders;
-  caller: Client;
+  caller: Caller;
   /** Where the program that `carryon run` started would have sent it. */
   mount?: Mount;
 }
@@ -64,7 +64,7 @@ export interface Sink {
   cut(): void;
 }
 
-export interface Client {
+export interface Caller {
   /** The client's keys and the gateway's token. Held in memory only, to redact them from the log. */
   keys: string[];
   account?: string;

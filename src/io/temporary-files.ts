@@ -30,7 +30,7 @@ function processSpace(): string {
   return sha256(`${hostname()} ${namespace}`).slice(0, 12);
 }
 
-function isRunning(pid: number): boolean {
+export function isRunning(pid: number): boolean {
   try {
     return process.kill(pid, 0);
   } catch (error) {

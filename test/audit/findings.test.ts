@@ -275,9 +275,9 @@ test("a damaged line is missing history", async () => {
 
 describe("replay really renders", () => {
   const withChatBody = async (change, bodies = [reply("Hi."), user("Bye.")]) => {
-    const transcript = openaiChat.transcript.bind(openaiChat);
-    const spy = vi.spyOn(openaiChat, "transcript").mockImplementation((target) => ({
-      with: (turns) => ({ body: (frame) => change(transcript(target).with(turns).body(frame)) }),
+    const emptyTurns = openaiChat.emptyTurns.bind(openaiChat);
+    const spy = vi.spyOn(openaiChat, "emptyTurns").mockImplementation((target) => ({
+      with: (turns) => ({ body: (frame) => change(emptyTurns(target).with(turns).body(frame)) }),
     }));
     return auditOf(bodies).finally(() => spy.mockRestore());
   };

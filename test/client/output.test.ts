@@ -157,7 +157,7 @@ test("no schema makes a request that a provider refuses, and strict ones are tho
     for (const [api, model] of models) {
       const target = { api, model };
       const frame = { target, instructions: [], tools: [], settings, warn() {} };
-      const body = apiNamed(api).transcript(target).body(frame);
+      const body = apiNamed(api).emptyTurns(target).body(frame);
       expect([...formatFaults(api, body, model)]).toEqual([]);
       const strict = api === "openai-responses" && SCHEMA_IN[api](body);
       if (strict) expect(toStrictJsonSchema(strict)).toEqual(strict);

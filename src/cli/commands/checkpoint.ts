@@ -1,3 +1,4 @@
+import { constants } from "node:os";
 import { errorLine } from "../../context/handoff/commands.ts";
 import { type CheckpointResult, type CheckpointOptions, checkpoint } from "../../continuity/checkpoint.ts";
 import { approve, isApproved, PROJECT_CONFIG, readProjectConfig } from "../../continuity/project-config.ts";
@@ -37,14 +38,10 @@ export async function interactiveCheckpoint(
   if (checks.length === 0) warn('No checks are set. Add one with `carryon init --add-check "npm test"`.');
   const stop = new AbortController();
   // A check runs in a process group of its own, which the terminal's signals do not reach.
-  for (const [name, code] of [
-    ["SIGINT", 130],
-    ["SIGTERM", 143],
-    ["SIGHUP", 129],
-  ] as const) {
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
     process.once(name, () => {
       stop.abort();
-      process.exit(code);
+      process.exit(128 + constants.signals[name]);
     });
   }
   const starting = (command: string): void => printNotice(`Running ${command}`);

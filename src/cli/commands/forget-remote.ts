@@ -16,8 +16,8 @@ export interface RemotelyErased extends ErasureReport {
 
 const idsOf = ({ targets }: ForgetSessionsPlan): string[] => targets.map(({ id }) => id);
 
-export const surveyRemote = ({ store }: Workspace, survey: ForgetSessionsPlan): Promise<DeletionPlan> =>
-  planDeletion(store, idsOf(survey), survey.remote);
+export const planRemote = ({ store }: Workspace, plan: ForgetSessionsPlan): Promise<DeletionPlan> =>
+  planDeletion(store, idsOf(plan), plan.remote);
 
 function withRemoteResults(
   workspace: Workspace,
@@ -33,23 +33,23 @@ function withRemoteResults(
 
 export function previewWithRemote(
   workspace: Workspace,
-  survey: ForgetSessionsPlan,
-  plan: DeletionPlan,
+  plan: ForgetSessionsPlan,
+  copies: DeletionPlan,
 ): RemotelyErased {
-  const erased = previewSessions(workspace, { ...survey, remote: [] });
-  return withRemoteResults(workspace, erased, { deleted: plan.own, remaining: plan.kept.map(remainingCopy) });
+  const erased = previewSessions(workspace, { ...plan, remote: [] });
+  return withRemoteResults(workspace, erased, { deleted: copies.own, remaining: copies.kept.map(remainingCopy) });
 }
 
 /** Erases the sessions only once no remote deletion can be retried, because they hold the only ids of those copies. */
 export async function forgetWithRemote(
   workspace: Workspace,
-  survey: ForgetSessionsPlan,
-  plan: DeletionPlan,
+  plan: ForgetSessionsPlan,
+  copies: DeletionPlan,
   baseUrl: string | undefined,
 ): Promise<RemotelyErased> {
-  const deletion = await forgetRemote(workspace, idsOf(survey), plan, baseUrl);
+  const deletion = await forgetRemote(workspace, idsOf(plan), copies, baseUrl);
   const erased: ErasureReport = deletion.remaining.some(({ canRetry }) => canRetry)
     ? { erased: 0, sessions: [], removed: [], remaining: [] }
-    : await forgetSessions(workspace, { ...survey, remote: [] });
+    : await forgetSessions(workspace, { ...plan, remote: [] });
   return withRemoteResults(workspace, erased, deletion);
 }

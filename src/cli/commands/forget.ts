@@ -32,14 +32,8 @@ const promptOptions = { output: process.stderr };
 async function confirmOrStop(question: string, { yes }: Options): Promise<void> {
   if (yes) return;
   const { confirm } = await import("@clack/prompts");
-  if (
-    (await confirm({
-      ...promptOptions,
-      message: terminalSafe(`${question} This cannot be undone.`),
-      initialValue: false,
-    })) === true
-  )
-    return;
+  const message = terminalSafe(`${question} This cannot be undone.`);
+  if ((await confirm({ ...promptOptions, message, initialValue: false })) === true) return;
   throw new CarryonError({ code: "cancelled", message: "Nothing was erased.", remedy: "Answer yes to go ahead." });
 }
 
@@ -62,13 +56,13 @@ async function eraseText(workspace: Workspace, given: string, options: Options):
   const erase = async (): Promise<ErasureReport> => {
     // Loaded only now, so that the intent is on the disk as early as it can be.
     const { forgetText, planForgetText } = await import("../../archive/forget/text.ts");
-    const survey = await withProgress("Searching", (progress) => planForgetText(workspace, text, progress));
-    const { erased, sessions, removed, remaining } = survey;
+    const plan = await withProgress("Searching", (progress) => planForgetText(workspace, text, progress));
+    const { erased, sessions, removed, remaining } = plan;
     if (options.dryRun) return { erased, sessions, removed, remaining };
     const found = `${counted(erased, "event")} of ${counted(sessions.length, "session")}`;
     const question = `Erase it from ${found}${elsewhere(workspace)}, and from all that is archived later?`;
     await confirmOrStop(question, options);
-    const result = await withIntent(workspace.store.archive, text, async () => forgetText(workspace, survey));
+    const result = await withIntent(workspace.store.archive, text, async () => forgetText(workspace, plan));
     // A sync that saw the intent may have been first.
     return result.sessions.length > 0 ? result : { ...result, erased, sessions };
   };
@@ -83,24 +77,25 @@ async function eraseSession(
   const { forgetSessions, forgottenId, planForgetSessions, previewSessions } = await import(
     "../../archive/forget/sessions.ts"
   );
-  const { sessionIdOf } = await import("../session-id.ts");
+  const { sessionIdOf } = await import("../open-session.ts");
   const id = forgottenId(workspace, reference) ?? (await sessionIdOf(workspace, reference));
-  const survey = await planForgetSessions(workspace, id, options);
-  const names = survey.targets.map((target) => `${target.id} (${target.agent}, "${oneLine(target.title, 40)}")`);
-  const files = survey.source ? ", and delete the agent's own files" : "";
+  const plan = await planForgetSessions(workspace, id, options);
+  const names = plan.targets.map((target) => `${target.id} (${target.agent}, "${oneLine(target.title, 40)}")`);
+  const files = plan.source ? ", and delete the agent's own files" : "";
   const question = `Erase ${names.join(" and ")} from the archive${elsewhere(workspace)}${files}`;
   if (!options.remote) {
-    if (options.dryRun) return previewSessions(workspace, survey);
+    if (options.dryRun) return previewSessions(workspace, plan);
     await confirmOrStop(`${question}?`, options);
-    return forgetSessions(workspace, survey);
+    return forgetSessions(workspace, plan);
   }
-  const { surveyRemote, previewWithRemote, forgetWithRemote } = await import("./forget-remote.ts");
-  const plan = await surveyRemote(workspace, survey);
-  if (options.dryRun) return previewWithRemote(workspace, survey, plan);
-  for (const copy of plan.own) process.stderr.write(`To delete: ${terminalSafe(describeRemote(copy))}\n`);
-  const stored = plan.own.length > 0 ? `, and delete the ${counted(plan.own.length, "server-side object")} above` : "";
+  const { planRemote, previewWithRemote, forgetWithRemote } = await import("./forget-remote.ts");
+  const copies = await planRemote(workspace, plan);
+  if (options.dryRun) return previewWithRemote(workspace, plan, copies);
+  for (const copy of copies.own) process.stderr.write(`To delete: ${terminalSafe(describeRemote(copy))}\n`);
+  const stored =
+    copies.own.length > 0 ? `, and delete the ${counted(copies.own.length, "server-side object")} above` : "";
   await confirmOrStop(`${question}${stored}?`, options);
-  return forgetWithRemote(workspace, survey, plan, options.baseUrl);
+  return forgetWithRemote(workspace, plan, copies, options.baseUrl);
 }
 
 const wasHeldBack = (result: ErasureReport): boolean => "deleted" in result && result.sessions.length === 0;

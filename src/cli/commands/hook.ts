@@ -2,6 +2,7 @@ import { setTimeout } from "node:timers/promises";
 import { answerHook } from "../../continuity/hook.ts";
 import { answerOf } from "../../formats/agents/common/hooks.ts";
 import { AGENTS, requireAgent } from "../../formats/agents/registry.ts";
+import { readAtMost } from "../../io/lines.ts";
 import { messageOf } from "../../log/errors.ts";
 import { isObject, tryParse } from "../../log/json.ts";
 import type { CommandInput } from "../define.ts";
@@ -10,16 +11,10 @@ import { warn } from "../terminal.ts";
 /** The hook's input includes a tool's whole output. */
 const MAX_INPUT_BYTES = 64 * 1024 * 1024;
 
-async function readInput(): Promise<string> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
-    size += chunk.length;
-    if (size > MAX_INPUT_BYTES) throw new Error("its input is larger than 64 MB");
-    chunks.push(chunk);
-  }
-  return new TextDecoder().decode(Buffer.concat(chunks));
-}
+const tooLarge = (): Error => new Error("its input is larger than 64 MB");
+
+const readInput = async (): Promise<string> =>
+  new TextDecoder().decode(await readAtMost(process.stdin, MAX_INPUT_BYTES, tooLarge));
 
 /** Windows PowerShell may pass output through the console's code page, which keeps only ASCII intact. */
 const asciiJson = (value: unknown): string =>

@@ -9,7 +9,7 @@ import { liveSessions } from "../../sessions/catalogue.ts";
 import { type Workspace, withWorkspace } from "../../sessions/workspace.ts";
 import type { CommandInput } from "../define.ts";
 import { invocation } from "../launch.ts";
-import { sessionIdOf } from "../session-id.ts";
+import { sessionIdOf } from "../open-session.ts";
 import { stopRequested } from "../signals.ts";
 import { isInteractive, paint, print, printJson, warn } from "../terminal.ts";
 

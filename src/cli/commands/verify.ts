@@ -6,10 +6,9 @@ import { pathNamedBy } from "../../sessions/resolve.ts";
 import { archivePath, withWorkspace, type Workspace } from "../../sessions/workspace.ts";
 import { archiveDamaged } from "../../store/errors.ts";
 import type { CommandInput } from "../define.ts";
-import { openSession } from "../open-session.ts";
+import { openSession, sessionIdOf } from "../open-session.ts";
 import { withProgress } from "../present/progress.ts";
 import { keptLine, repairLines } from "../present/repair.ts";
-import { sessionIdOf } from "../session-id.ts";
 import { paint, print, printJson, prose, terminalSafe, warn } from "../terminal.ts";
 
 /** `isFile` is set if the verdict is on a file outside the archive. */

@@ -102,7 +102,7 @@ function readEditable(path: string, maxBytes: number, newMode: number): ProjectF
         writeAtomically(path, Buffer.from(mark + text.replaceAll("\n", lineEnd), encoding));
         chmodSync(path, mode ?? newMode);
       } catch (error) {
-        throw error instanceof CarryonError ? error : fileError(error, "write", path);
+        throw fileError(error, "write", path);
       }
     },
   };

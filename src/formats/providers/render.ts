@@ -50,7 +50,7 @@ async function renderTurns(
   api: Api,
   history: History,
   options: RenderOptions,
-): Promise<{ transcript: ApiTurns; ledger: LedgerLine[] }> {
+): Promise<{ apiTurns: ApiTurns; ledger: LedgerLine[] }> {
   const { target, artifacts, budget, redact, withoutSeals, cache } = options;
   const preparing = {
     rules: rulesFor(api, options),
@@ -59,7 +59,7 @@ async function renderTurns(
     withoutSeals,
     redact: redact && (() => redact),
   };
-  const empty = api.transcript(target);
+  const empty = api.emptyTurns(target);
   // A secret that is found late is replaced in earlier turns too.
   if (cache && !redact) {
     const key = JSON.stringify([target, withoutSeals, budget === undefined]);
@@ -67,7 +67,7 @@ async function renderTurns(
     if (whole) return whole;
   }
   const { conversation, ledger } = await prepare(history, preparing);
-  return { transcript: empty.with(conversation), ledger };
+  return { apiTurns: empty.with(conversation), ledger };
 }
 
 function retentionWarnings(api: Api, { target, tools, settings }: RequestFrame, stores: boolean): string[] {
@@ -90,11 +90,11 @@ export async function renderRequest(history: History, options: RenderOptions): P
   const openingLedger = new Ledger();
   const { turns, ...given } = splitInstructions(history.branch, options, openingLedger);
   const opening = options.redact ? mapStrings(given, options.redact) : given;
-  const { transcript, ledger } = await renderTurns(api, { branch: turns, rest: history.rest }, options);
+  const { apiTurns, ledger } = await renderTurns(api, { branch: turns, rest: history.rest }, options);
 
   const warnings: string[] = [];
   const frame: RequestFrame = { ...opening, target, settings, warn: (sentence) => warnings.push(sentence) };
-  const body = transcript.body(frame);
+  const body = apiTurns.body(frame);
   const openingLines = openingLedger
     .lines()
     .map(

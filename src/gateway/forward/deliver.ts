@@ -39,7 +39,7 @@ export interface Delivery {
   /** Set if it has fallbacks. */
   route?: RouteConfig;
   via: ExchangeResult["via"];
-  keeper?: ReplyStorer;
+  storer?: ReplyStorer;
   translation?: Translation;
 }
 
@@ -54,7 +54,7 @@ function endingOf({ answer }: Delivery): ReplyEnding {
 }
 
 async function record(delivery: Delivery, { reply, failure }: ReplyEnding, wire: () => JsonObject): Promise<void> {
-  const { shared, sink, recording, hop, route, via, keeper } = delivery;
+  const { shared, sink, recording, hop, route, via, storer } = delivery;
   if (sink.signal.aborted && failure) recording.note("The client hung up before the reply ended.", "aborted");
   else if (failure) {
     recording.note(`${titleOf(hop)} failed: ${failure.message}`, failure.kind);
@@ -66,7 +66,7 @@ async function record(delivery: Delivery, { reply, failure }: ReplyEnding, wire:
   for (const direction of ["input", "output"] as const) {
     shared.metrics.tokens.inc({ api: hop.target.api, direction }, Math.max(0, reply?.usage?.[direction] ?? 0));
   }
-  const also = reply && !failure ? keeper?.keep(wire(), reply) : undefined;
+  const also = reply && !failure ? storer?.keep(wire(), reply) : undefined;
   await recording.finish({ reply, hasFailed: !!failure, via: delivery.failure ? undefined : via, also });
 }
 
@@ -77,10 +77,10 @@ function begin({ sink, answer, headers }: Delivery, length: string | string[] | 
 }
 
 async function relayStream(delivery: Delivery): Promise<void> {
-  const { sink, answer, keeper, api } = delivery;
+  const { sink, answer, storer, api } = delivery;
   const service = SERVICES[api];
   function bytesOf({ bytes, events: [event] }: ResponsePiece): Buffer {
-    const shown = event && keeper?.showEvent(event);
+    const shown = event && storer?.showEvent(event);
     return shown && shown !== event ? Buffer.from(service.frame(shown)) : bytes;
   }
   const held: Buffer[] = [];
@@ -102,9 +102,9 @@ async function relayStream(delivery: Delivery): Promise<void> {
 
 /** For a body that is no stream. It goes on as it comes, unless the client may yet have to get an error instead. */
 async function relayBody(delivery: Delivery): Promise<void> {
-  const { sink, answer, keeper, recording } = delivery;
+  const { sink, answer, storer, recording } = delivery;
   const length = answer.headers["content-length"];
-  const waits = recording.isRequired || !!keeper || answer.status >= 300;
+  const waits = recording.isRequired || !!storer || answer.status >= 300;
   let held: Buffer[] = [];
   if (!waits) begin(delivery, length);
   for (let pieces = await answer.next(); pieces; pieces = await answer.next()) {
@@ -118,7 +118,7 @@ async function relayBody(delivery: Delivery): Promise<void> {
   }
   await yieldToIo();
   const ending = endingOf(delivery);
-  const shown = keeper && !ending.failure ? keeper.show(answer.wire()) : undefined;
+  const shown = storer && !ending.failure ? storer.show(answer.wire()) : undefined;
   await record(delivery, ending, () => answer.wire());
   if (answer.error) throw answer.error;
   const bytes = shown && shown !== answer.wire() ? Buffer.from(JSON.stringify(shown)) : joined(held);
@@ -137,11 +137,11 @@ function faultFrom({ answer, hop, recording }: Delivery, { kind, code, status, m
 }
 
 async function translate(delivery: Delivery, { writer, form, closing }: Translation): Promise<void> {
-  const { sink, answer, keeper, api } = delivery;
+  const { sink, answer, storer, api } = delivery;
   const service = SERVICES[api];
   const headers = { ...limitHeaders(answer.headers), ...delivery.headers };
   const framed = (events: JsonObject[]): string =>
-    events.map((event) => service.frame(keeper?.showEvent(event) ?? event)).join("");
+    events.map((event) => service.frame(storer?.showEvent(event) ?? event)).join("");
   const streams = form === "stream" && !delivery.failure;
   let said = "";
   let wroteAt = performance.now();
@@ -177,7 +177,7 @@ async function translate(delivery: Delivery, { writer, form, closing }: Translat
   if (fault) return streams ? sink.end(service.errorFrame(fault)) : sendFault(sink, api, fault, headers);
   if (!closed) return sink.cut();
   if (streams) return sink.end(framed([...unsaid, ...writer.finish(closed)]) + (service.trailer ?? ""));
-  const whole = keeper?.show(writer.whole(closed)) ?? writer.whole(closed);
+  const whole = storer?.show(writer.whole(closed)) ?? writer.whole(closed);
   sendJson(sink, form === "list" ? [whole] : whole, 200, headers);
 }
 

@@ -36,7 +36,7 @@ export interface OutgoingRequest {
 
 /** What is known of a request on a route. */
 export interface RouteContext {
-  recalled: LoggedHistory;
+  logged: LoggedHistory;
   omissions: Omissions;
 }
 
@@ -59,7 +59,7 @@ function withChanges(
 function render(
   ask: ReplyRequest,
   hop: RouteHop,
-  { recalled, omissions }: RouteContext,
+  { logged, omissions }: RouteContext,
   secrets: Secret[] = [],
 ): Promise<RenderedRequest> {
   const { artifacts, settings } = ask.request;
@@ -70,23 +70,19 @@ function render(
   const wanted = { ...settings, hosted: undefined, store: false, stream: ask.wantsStream, cache, extra };
   const { target, budget } = hop;
   const options = { target, budget, artifacts, settings: wanted, sendsInstructions: () => true };
-  return renderReplacing(secrets, options, (chosen) => renderWithout(omissions, recalled.history, chosen));
+  return renderReplacing(secrets, options, (chosen) => renderWithout(omissions, logged.history, chosen));
 }
 
-function secretsIn(
-  { body, request }: ReplyRequest,
-  { target }: RouteHop,
-  { recalled }: RouteContext,
-): Promise<Secret[]> {
+function secretsIn({ body, request }: ReplyRequest, { target }: RouteHop, { logged }: RouteContext): Promise<Secret[]> {
   const { input: _input, messages: _messages, contents: _contents, ...fields } = body;
-  return new SecretScan().newTo(target, recalled.history, request.artifacts, textsIn(fields));
+  return new SecretScan().newTo(target, logged.history, request.artifacts, textsIn(fields));
 }
 
 /** Whether the client's body can be sent as it is: same API, and no foreign or refused seals. */
 function takesClientsBody(
   ask: ReplyRequest,
   { target, budget }: RouteHop,
-  { recalled: { issuers }, omissions }: RouteContext,
+  { logged: { issuers }, omissions }: RouteContext,
 ): boolean {
   const endpoint = baseUrlOf(target);
   const isOwn = issuers.every((issuer) => issuer.endpoint === endpoint && issuer.account === target.account);
@@ -118,7 +114,7 @@ export async function outgoingFor(ask: ReplyRequest, hop: RouteHop, routed?: Rou
   // Settings are adjusted only if the route changed the model.
   if (model !== ask.model) Object.assign(changes, service.fit({ ...ask.body, ...changes }, recipient));
   if (routed?.omissions.reasoningSummary) Object.assign(changes, withoutSummary({ ...ask.body, ...changes }));
-  const isSwitch = routed && routed.recalled.place?.hop !== hop.label;
+  const isSwitch = routed && routed.logged.place?.hop !== hop.label;
   const ledger = isSwitch ? (await render(ask, hop, routed)).ledger : [];
   return { isStream, ledger, warnings, ...withChanges(ask, changes) };
 }

@@ -55,21 +55,20 @@ export class UpstreamResponse {
   #isOver = false;
   #parsed: unknown;
 
-  constructor({ status, headers, body }: HttpResponse, question: UpstreamRequest) {
+  constructor({ status, headers, body }: HttpResponse, request: UpstreamRequest) {
     const encoding = headers["content-encoding"];
     // Some servers compress though they were asked not to.
     const unpacker =
       encoding === "br" ? createBrotliDecompress() : /^(gzip|deflate)$/.test(String(encoding)) && createUnzip();
     // Some servers ignore the wish for a stream, and some label a stream as plain text.
     const type = headerOf(headers, "content-type") ?? "";
-    this.isStream =
-      status < 300 && (type.includes("event-stream") || (question.wantsStream && !/json|html/.test(type)));
+    this.isStream = status < 300 && (type.includes("event-stream") || (request.wantsStream && !/json|html/.test(type)));
     this.status = status;
     this.headers = unpacker ? { ...headers, "content-encoding": undefined, "content-length": undefined } : headers;
-    this.#request = question;
+    this.#request = request;
     this.#body = unpacker ? pipeline(body, unpacker, () => {}) : body;
     this.#chunks = this.#body[Symbol.asyncIterator]();
-    this.#reader = question.api.readStream(question.context);
+    this.#reader = request.api.readStream(request.context);
   }
 
   /** Undefined once the body has ended, for whatever reason. */

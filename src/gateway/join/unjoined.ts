@@ -1,5 +1,5 @@
 import type { CommitBuilder } from "../record/commit-builder.ts";
-import type { Client, GatewayState } from "../types.ts";
+import type { Caller, GatewayState } from "../types.ts";
 
 export const UNJOINED = "unjoined/";
 
@@ -11,7 +11,7 @@ export interface UnjoinedCapture {
   nativeId?: string;
 }
 
-export function markUnjoined(entry: CommitBuilder, { run }: GatewayState, { agentSession, sessionName }: Client): void {
+export function markUnjoined(entry: CommitBuilder, { run }: GatewayState, { agentSession, sessionName }: Caller): void {
   const agent = agentSession?.agent ?? run.agent;
   const { session } = entry.cursor.place;
   if (agent === undefined || sessionName !== undefined) return;

@@ -5,7 +5,7 @@ import { hashesIn } from "../../log/parts.ts";
 import type { Artifacts, Draft, EventBody } from "../../log/types.ts";
 import type { NewSession, StateWrite } from "../../store/store.ts";
 import { keyFor } from "../caller.ts";
-import type { Client } from "../types.ts";
+import type { Caller } from "../types.ts";
 import { anchorKey, namesSession, positionKey, positionsAt } from "./locate.ts";
 import { type OpenEnd, openEndKey } from "./open-ends.ts";
 import type { LogPosition } from "./position.ts";
@@ -26,7 +26,7 @@ export class CommitBuilder {
   create: NewSession | undefined;
   title: string | undefined;
   readonly #records: GatewayStore;
-  readonly #caller: Client;
+  readonly #caller: Caller;
   readonly #at: string;
   readonly #events: Draft[] = [];
   readonly #state: StateWrite[] = [];
@@ -35,7 +35,7 @@ export class CommitBuilder {
   readonly #start: string | null;
   readonly #written: Draft[] = [];
 
-  constructor(records: GatewayStore, caller: Client, cursor: RecordingCursor, now: Date) {
+  constructor(records: GatewayStore, caller: Caller, cursor: RecordingCursor, now: Date) {
     this.#records = records;
     this.#caller = caller;
     this.cursor = { ...cursor, place: Object.assign({}, cursor.place) };

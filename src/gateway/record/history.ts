@@ -46,19 +46,19 @@ export function loggedHistoryOf(records: GatewayStore, asked: ExpandedRequest): 
 
   // From the end, since a client that drops turns keeps the latest.
   const known = steps.slice(0, found?.known ?? 0);
-  const twins = known
+  const matches = known
     .toReversed()
     .map((step) => originals.get(step.mark)?.pop())
     .reverse();
   const ids = new Map<string, string>();
   let turns: EventBody[] = [];
   for (const [index, step] of steps.entries()) {
-    const twin = twins[index];
-    if (step.isReply) for (const [given, id] of pairedIds(step.callIds, twin?.callIds ?? [])) ids.set(given, id);
-    if (twin && step.events[0]?.type === "compaction") {
-      const before = logged.slice(0, logged.indexOf(twin) + 1).flatMap(({ events }) => events);
+    const match = matches[index];
+    if (step.isReply) for (const [given, id] of pairedIds(step.callIds, match?.callIds ?? [])) ids.set(given, id);
+    if (match && step.events[0]?.type === "compaction") {
+      const before = logged.slice(0, logged.indexOf(match) + 1).flatMap(({ events }) => events);
       turns = before.filter(({ type }) => type !== "instructions");
-    } else turns.push(...(twin?.isReply ? twin.events : step.events.map((event) => withCallIds(event, ids))));
+    } else turns.push(...(match?.isReply ? match.events : step.events.map((event) => withCallIds(event, ids))));
   }
 
   const issuerOf = new Map(sealsIn(path).map(({ data, issuer }) => [data, issuer]));

@@ -1,7 +1,7 @@
 // Finds the position in the archive that a request continues from. Each request and reply is indexed under the running
 // hash of the steps up to it, so a look-up takes the same time in any archive and survives a restart.
 import { keyFor } from "../caller.ts";
-import type { Client } from "../types.ts";
+import type { Caller } from "../types.ts";
 import { openEndAt } from "./open-ends.ts";
 import type { LogPosition } from "./position.ts";
 import type { GatewayStore } from "./records.ts";
@@ -19,7 +19,7 @@ export interface PositionMatch {
 
 export interface PositionQuery {
   records: GatewayStore;
-  caller: Client;
+  caller: Caller;
   outline: RequestOutline;
   /** The running hash after each step. */
   chains: string[];
@@ -28,11 +28,11 @@ export interface PositionQuery {
 }
 
 /** Whether the client says which session its request belongs to. */
-export const namesSession = ({ sessionName, agentSession }: Client): boolean =>
+export const namesSession = ({ sessionName, agentSession }: Caller): boolean =>
   sessionName !== undefined || !!agentSession;
 
 /** Scopes look-ups by session name, agent session id or end user, so that their requests never match others'. */
-export function lookupScopeOf(caller: Client): string {
+export function lookupScopeOf(caller: Caller): string {
   const { secret, sessionName = "", agentSession, user } = caller;
   return shortHash(secret, sessionName, agentSession?.nativeId ?? "", ...(user && !namesSession(caller) ? [user] : []));
 }
@@ -44,7 +44,7 @@ export function chainsOf(start: string, steps: HashedStep[]): string[] {
 
 export const positionKey = (chain: string, openingMark = ""): string => `place/${chain}/${openingMark}`;
 
-export const anchorKey = (caller: Client, step: HashedStep, before: string): string =>
+export const anchorKey = (caller: Caller, step: HashedStep, before: string): string =>
   keyFor(
     { secret: lookupScopeOf(caller) },
     "anchor",

@@ -4,7 +4,7 @@ import { newEventId, sessionIdFor } from "../../log/ids.ts";
 import { oneLine, textOf } from "../../log/text.ts";
 import { type NewSession, newSessionRow } from "../../store/store.ts";
 import { keyFor } from "../caller.ts";
-import type { Client } from "../types.ts";
+import type { Caller } from "../types.ts";
 import { CommitBuilder } from "./commit-builder.ts";
 import { chainsOf, type PositionMatch, locate, lookupScopeOf, type PositionQuery } from "./locate.ts";
 import { openEndKey } from "./open-ends.ts";
@@ -19,7 +19,7 @@ const SIDE_REQUEST = /\b(title|summar|topic|suggest|follow-up)/i;
 /** A request with all of its history. */
 export interface ExpandedRequest {
   api: ApiName;
-  caller: Client;
+  caller: Caller;
   request: ApiRequest;
   after?: LogPosition;
   /** It belongs to a stored conversation, which is one line whatever its instructions are. */
@@ -31,9 +31,9 @@ export function searchFor(records: GatewayStore, { caller, request, after }: Exp
   return { records, caller, outline, after, chains: chainsOf(lookupScopeOf(caller), outline.steps) };
 }
 
-export const nameKey = (caller: Client, name: string): string => keyFor(caller, "name", name);
+export const nameKey = (caller: Caller, name: string): string => keyFor(caller, "name", name);
 
-export function newSession(api: ApiName, { account, sessionName }: Client, now: Date, title?: string): NewSession {
+export function newSession(api: ApiName, { account, sessionName }: Caller, now: Date, title?: string): NewSession {
   const nativeId = sessionName === undefined ? randomUUID() : [sessionName, account ?? []].flat().join(".");
   return { title, ...newSessionRow(sessionIdFor(api, nativeId), api, now.toISOString(), nativeId) };
 }
@@ -59,7 +59,7 @@ function titleOf({ steps }: RequestOutline): string | undefined {
   return oneLine(textOf(typed ? [typed] : parts.slice(0, 1))) || undefined;
 }
 
-const gistOf = ({ kind, text = "" }: Instructions, caller: Client): string =>
+const gistOf = ({ kind, text = "" }: Instructions, caller: Caller): string =>
   kind === TOOLS ? TOOLS : shortHash(caller.secret, text.slice(0, GIST_CHARACTERS).replace(/\d/g, "")).slice(0, 8);
 
 const openingOf = ({ caller, outline }: PositionQuery): LogPosition["opening"] =>

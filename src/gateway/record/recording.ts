@@ -8,7 +8,7 @@ import type { LedgerLine } from "../../log/types.ts";
 import { httpError } from "../errors.ts";
 import type { RouteHop } from "../forward/routes.ts";
 import { markUnjoined } from "../join/unjoined.ts";
-import type { Client, GatewayState } from "../types.ts";
+import type { Caller, GatewayState } from "../types.ts";
 import { type ExpandedRequest, recordRequest } from "./record-request.ts";
 import { type RecordingCursor, CommitBuilder } from "./commit-builder.ts";
 import type { LogPosition } from "./position.ts";
@@ -31,7 +31,7 @@ export const needsMoveEvent = (
 /** One exchange on its way into the log. */
 export class Recording {
   readonly #shared: GatewayState;
-  readonly #caller: Client;
+  readonly #caller: Caller;
   /** The client's and those of the providers on its route. */
   readonly keys: string[];
   /** Whether the client must get an error, and not a reply, if there would be no record. */

@@ -3,7 +3,7 @@ import { asString, type JsonObject } from "../../log/json.ts";
 import { keyFor } from "../caller.ts";
 import type { CommitBuilder } from "../record/commit-builder.ts";
 import type { GatewayStore } from "../record/records.ts";
-import type { Client } from "../types.ts";
+import type { Caller } from "../types.ts";
 
 /** A conversation is a named session with a list of items. */
 export interface StoredConversation {
@@ -19,12 +19,12 @@ export interface StoredItem {
 }
 
 export const newId = (prefix: string): string => prefix + randomHex(24);
-export const conversationKey = (caller: Client, id: string): string => keyFor(caller, "conversation", id);
-const itemsPrefix = (caller: Client, id: string): string => `${keyFor(caller, "items", id)}/`;
+export const conversationKey = (caller: Caller, id: string): string => keyFor(caller, "conversation", id);
+const itemsPrefix = (caller: Caller, id: string): string => `${keyFor(caller, "items", id)}/`;
 
 export const conversationItems = (
   records: GatewayStore,
-  caller: Client,
+  caller: Caller,
   id: string,
 ): { key: string; value: StoredItem }[] => records.list<StoredItem>({ prefix: itemsPrefix(caller, id) });
 
@@ -38,7 +38,7 @@ function nextPosition(now: Date): string {
 
 export function appendItems(
   entry: CommitBuilder,
-  caller: Client,
+  caller: Caller,
   id: string,
   items: JsonObject[],
   now: Date,

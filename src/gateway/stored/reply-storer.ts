@@ -7,7 +7,7 @@ import { asObject, asString, type JsonObject } from "../../log/json.ts";
 import type { ReplyRequest } from "../reply-request.ts";
 import { keyFor } from "../caller.ts";
 import type { CommitBuilder } from "../record/commit-builder.ts";
-import type { Client, GatewayState } from "../types.ts";
+import type { Caller, GatewayState } from "../types.ts";
 import { appendItems, newId } from "./conversations.ts";
 import type { StoredContext } from "./expand.ts";
 import { idKey, itemKey, type StoredTurn } from "./turns.ts";
@@ -15,7 +15,7 @@ import { idKey, itemKey, type StoredTurn } from "./turns.ts";
 /** Lets later requests name a turn and its items. */
 export function storeTurn(
   entry: CommitBuilder,
-  caller: Client,
+  caller: Caller,
   storage: ReplyStorage,
   key: string,
   turn: StoredTurn,
@@ -30,7 +30,7 @@ export function storeTurn(
 export class ReplyStorer {
   readonly #shared: GatewayState;
   readonly #api: ApiName;
-  readonly #caller: Client;
+  readonly #caller: Caller;
   readonly #storage: ReplyStorage;
   readonly #stored: Omit<StoredContext, "body">;
   /** Fields to add to the reply. The upstream omits them, since they were removed from its request. */

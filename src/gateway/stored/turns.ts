@@ -6,7 +6,7 @@ import { asString, type JsonObject } from "../../log/json.ts";
 import { keyFor } from "../caller.ts";
 import type { LogPosition } from "../record/position.ts";
 import type { GatewayStore } from "../record/records.ts";
-import type { Client } from "../types.ts";
+import type { Caller } from "../types.ts";
 import { conversationItems } from "./conversations.ts";
 
 export interface StoredTurn {
@@ -31,12 +31,12 @@ export interface StoredTurn {
   isPending?: boolean;
 }
 
-export const idKey = (caller: Client, api: ApiName, id: string): string => keyFor(caller, "id", `${api} ${id}`);
-export const itemKey = (caller: Client, id: string): string => keyFor(caller, "item", id);
+export const idKey = (caller: Caller, api: ApiName, id: string): string => keyFor(caller, "id", `${api} ${id}`);
+export const itemKey = (caller: Caller, id: string): string => keyFor(caller, "item", id);
 
 export function turnWithId(
   records: GatewayStore,
-  caller: Client,
+  caller: Caller,
   api: ApiName,
   id: string,
 ): [string, StoredTurn] | undefined {
@@ -53,7 +53,7 @@ export interface StoredHistory {
 /** All that came before a turn's reply. Undefined if some of it was forgotten. */
 export function storedHistoryOf(
   records: GatewayStore,
-  caller: Client,
+  caller: Caller,
   storage: ReplyStorage,
   last: StoredTurn,
 ): StoredHistory | undefined {
@@ -76,7 +76,7 @@ export function storedHistoryOf(
 /** An item of a stored reply, for a client that names it and does not send it. */
 export function itemWithId(
   records: GatewayStore,
-  caller: Client,
+  caller: Caller,
   storage: ReplyStorage,
   id: unknown,
 ): JsonObject | undefined {

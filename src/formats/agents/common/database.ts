@@ -68,7 +68,7 @@ const FAULTS: [pattern: RegExp, code: string, remedy: string][] = [
   [/no such|constraint/i, "unknown_schema", "Check that this is an agent's database, and update Carryon."],
 ];
 
-export function databaseError(error: unknown, doing: "read" | "write", path: string): CarryonError {
+function databaseError(error: unknown, doing: "read" | "write", path: string): CarryonError {
   if (!(error instanceof CarryonError) && /readonly|unable to open/i.test(messageOf(error))) {
     return fileError(Object.assign(new Error(messageOf(error)), { code: "EACCES" }), doing, path);
   }

@@ -3,9 +3,9 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { errorCode } from "../../../io/file-errors.ts";
 import type { Machine } from "../../../io/machine.ts";
 import { entriesOf } from "../../../io/read-files.ts";
+import { isRunning } from "../../../io/temporary-files.ts";
 import { writeAll } from "../../../io/write-files.ts";
 import { asArray } from "../../../log/json.ts";
 import type { FoundSession } from "../common/agent.ts";
@@ -25,14 +25,6 @@ export function obstacleToHook(machine: Machine, flags: string[]): string | unde
   if (isRestricted || hasFlag(/^(-e|--extensions)(=|$)/)) return "its extensions are restricted";
   const isSandboxed = !/^(0|false|)$/i.test(machine.env.GEMINI_SANDBOX ?? "") || any("tools", "sandbox").some(Boolean);
   return isSandboxed || hasFlag(/^(-s|--sandbox)(=|$)/) ? "it runs in a sandbox" : undefined;
-}
-
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return errorCode(error) !== "ESRCH";
-  }
 }
 
 /** The hook does nothing in any other session, so one that a killed Carryon left behind does no harm until it is swept. */

@@ -20,8 +20,8 @@ function fitThinking(request: JsonObject, recipient: FitContext, maxTokens: numb
   const { effort: named, ...output } = asObject(request.output_config);
   const stated = levelNamed(named) ?? levelNamed(effortOfBudget(given.budget_tokens));
   const level = given.type === "disabled" ? "off" : (stated ?? "high");
-  const wish = { level, maxTokens, budget: asNumber(given.budget_tokens), forcesCall: forcesCall(request) };
-  const fitted = given.type ? thinkingFor(recipient, { ...wish, messages: asObjects(request.messages) }) : undefined;
+  const asked = { level, maxTokens, budget: asNumber(given.budget_tokens), forcesCall: forcesCall(request) };
+  const fitted = given.type ? thinkingFor(recipient, { ...asked, messages: asObjects(request.messages) }) : undefined;
   const isOn = !!fitted && fitted.type !== "disabled";
   const wanted = level === "off" && isOn ? level : stated;
   const config = defined({ ...output, effort: wanted && effortFor(recipient, wanted) });

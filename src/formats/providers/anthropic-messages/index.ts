@@ -7,7 +7,7 @@ import { API_VERSION, forPlatform, resourceOf } from "./platforms.ts";
 import { readRequest } from "./read-request.ts";
 import { readResponse } from "./read-response.ts";
 import { MessageStream } from "./read-stream.ts";
-import { hostedKinds, rules, transcript } from "./write.ts";
+import { hostedKinds, rules, emptyTurns } from "./write.ts";
 
 function betasFor(body: JsonObject): string[] {
   const opening = asObjects(body.messages).slice(0, 3);
@@ -43,5 +43,5 @@ export const anthropicMessages: Api = {
   readResponse,
   readStream: (context) => new MessageStream(context),
   rules,
-  transcript,
+  emptyTurns,
 };

@@ -150,4 +150,4 @@ function body(messages: BetaMessageParam[], frame: RequestFrame): MessageCreateP
 const refusesLast = ({ role, content }: BetaMessageParam): boolean =>
   role === "assistant" && (typeof content === "string" || /text|thinking/.test(content.at(-1)?.type ?? "text"));
 
-export const transcript = (): ApiTurns => apiTurnsOf({ addTurn, refusesLast, body });
+export const emptyTurns = (): ApiTurns => apiTurnsOf({ addTurn, refusesLast, body });

@@ -197,7 +197,7 @@ export interface RequestFrame {
 
 /** Turns in an API's wire format. A longer history has a shorter one as its prefix. */
 export interface ApiTurns {
-  /** A new transcript that goes on with these turns. */
+  /** A copy that goes on with these turns. */
   with(conversation: Conversation): ApiTurns;
   /** Where the API refuses a history that ends in a reply, a short user turn closes it. */
   body(frame: RequestFrame): JsonObject;
@@ -231,6 +231,6 @@ export interface Api {
   readStream(context: ReadContext): StreamReader;
 
   rules(target: Target): TargetRules;
-  /** An empty transcript. Most callers want `renderRequest`, which also prepares and accounts. */
-  transcript(target: Target): ApiTurns;
+  /** The start of a conversation. Most callers want `renderRequest`, which also prepares and accounts. */
+  emptyTurns(target: Target): ApiTurns;
 }

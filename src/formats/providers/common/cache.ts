@@ -16,7 +16,7 @@ const MAX_LAYERS = 16;
 /** The start of a history, rendered. It is never changed, so renders may overlap. */
 export interface RenderedPrefix {
   entries: HistoryEntry[];
-  transcript: ApiTurns;
+  apiTurns: ApiTurns;
   ledger: LedgerLine[];
   earlier: EarlierPieces & { callIds: LayeredIds };
   /** Counted only under a budget. */
@@ -100,9 +100,9 @@ function continues(piece: RenderedPrefix, entries: HistoryEntry[], artifacts: Ar
   if (!piece.entries.every((entry, index) => isSame(entry, entries[index]))) return false;
   if (!piece.files.every(([hash, size]) => artifacts.get(hash)?.length === size)) return false;
   // The prefix can be reused if its end is still a split point, given the new entries.
-  let seam = lastSplitPoint(entries, length);
-  while (seam > length) seam = lastSplitPoint(entries.slice(length - 1, seam), 1) + length - 1;
-  return seam === length;
+  let split = lastSplitPoint(entries, length);
+  while (split > length) split = lastSplitPoint(entries.slice(length - 1, split), 1) + length - 1;
+  return split === length;
 }
 
 async function extendPrefix(piece: RenderedPrefix, history: History, options: PrepareOptions): Promise<RenderedPrefix> {
@@ -110,7 +110,7 @@ async function extendPrefix(piece: RenderedPrefix, history: History, options: Pr
   const { conversation, ledger } = await prepare(history, { ...options, budget: undefined, earlier });
   return {
     entries: piece.entries.concat(history.branch),
-    transcript: piece.transcript.with(conversation),
+    apiTurns: piece.apiTurns.with(conversation),
     ledger: mergedLines(piece.ledger, ledger),
     earlier,
     tokens: options.budget === undefined ? 0 : piece.tokens + tokensOf(conversation.turns),
@@ -146,16 +146,16 @@ export class RenderCache {
     const { artifacts, budget = Infinity } = options;
     const cached = this.#settled?.key === key ? this.#settled.piece : undefined;
     const earlier = { hasTurns: false, isAltered: false, callIds: new LayeredIds() };
-    const fresh: RenderedPrefix = { entries: [], transcript: empty, ledger: [], earlier, tokens: 0, files: [] };
+    const fresh: RenderedPrefix = { entries: [], apiTurns: empty, ledger: [], earlier, tokens: 0, files: [] };
     let piece = cached && continues(cached, branch, artifacts) ? cached : fresh;
 
     const files = [...piece.files, ...filesIn(branch.slice(piece.entries.length), artifacts)];
     const bytes = files.reduce((total, [, size = 0]) => total + size, 0);
     if (files.length > MAX_FILES || bytes > MAX_FILE_BYTES || piece.tokens > budget) return undefined;
 
-    const seam = lastSplitPoint(branch, piece.entries.length);
-    if (seam > piece.entries.length) {
-      piece = await extendPrefix(piece, { branch: branch.slice(piece.entries.length, seam), rest: [] }, options);
+    const split = lastSplitPoint(branch, piece.entries.length);
+    if (split > piece.entries.length) {
+      piece = await extendPrefix(piece, { branch: branch.slice(piece.entries.length, split), rest: [] }, options);
     }
     this.#settled = piece === fresh ? undefined : { key, piece };
     const whole = await extendPrefix(piece, { branch: branch.slice(piece.entries.length), rest }, options);

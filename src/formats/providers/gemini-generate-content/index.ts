@@ -7,7 +7,7 @@ import { API } from "./fields.ts";
 import { readRequest } from "./read-request.ts";
 import { readWhole } from "./read-response.ts";
 import { ContentStream } from "./read-stream.ts";
-import { hostedKinds, transcript } from "./write.ts";
+import { hostedKinds, emptyTurns } from "./write.ts";
 
 export const geminiGenerateContent: Api = {
   name: API,
@@ -35,5 +35,5 @@ export const geminiGenerateContent: Api = {
   },
   readStream: (context) => new ContentStream(context),
   rules: geminiRules,
-  transcript,
+  emptyTurns,
 };

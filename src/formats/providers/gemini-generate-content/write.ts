@@ -85,7 +85,7 @@ function body(contents: Content[], frame: RequestFrame): Params {
   };
 }
 
-export function transcript(target: Target): ApiTurns {
+export function emptyTurns(target: Target): ApiTurns {
   const server = { takesIds: !isVertex(target), takesResultFiles: geminiVersion(target.model) >= 3 };
   return apiTurnsOf<Content>({
     addTurn: (contents, turn, conversation) => addTurn(contents, turn, conversation, server),

@@ -5,7 +5,7 @@ import { API } from "./read-content.ts";
 import { readRequest } from "./read-request.ts";
 import { readResponse } from "./read-response.ts";
 import { InteractionStream } from "./read-stream.ts";
-import { transcript } from "./write.ts";
+import { emptyTurns } from "./write.ts";
 
 export const geminiInteractions: Api = {
   name: API,
@@ -18,5 +18,5 @@ export const geminiInteractions: Api = {
   readResponse,
   readStream: (context) => new InteractionStream(context),
   rules: geminiRules,
-  transcript,
+  emptyTurns,
 };

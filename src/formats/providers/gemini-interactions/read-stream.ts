@@ -69,15 +69,15 @@ export class InteractionStream implements StreamReader {
   }
 
   #open(index: number, given: JsonObject): PartialStep {
-    const building: PartialStep = { step: isContent(given) ? { type: "model_output" } : { ...given }, items: [] };
+    const partial: PartialStep = { step: isContent(given) ? { type: "model_output" } : { ...given }, items: [] };
     const hosted = asText(given.type).endsWith("_call") ? hostedCallIn(given) : undefined;
-    this.#steps.set(index, building);
+    this.#steps.set(index, partial);
     if (hosted) this.#progress.hosted(String(index), hosted.name);
-    else if (given.type === "function_call") this.#announce(index, building);
+    else if (given.type === "function_call") this.#announce(index, partial);
     else if (given.type === "thought" || given.type === "model_output") {
-      for (const item of itemsOf(given.summary ?? given.content)) building.items.push(this.#shown(building, item));
+      for (const item of itemsOf(given.summary ?? given.content)) partial.items.push(this.#shown(partial, item));
     }
-    return building;
+    return partial;
   }
 
   #announce(index: number, { step }: PartialStep): void {
@@ -95,26 +95,26 @@ export class InteractionStream implements StreamReader {
   #extend(index: number, delta: JsonObject): void {
     const { type, ...fields } = delta;
     const opening = asText(type).startsWith("thought") ? "thought" : isContent(delta) ? "model_output" : type;
-    const building = this.#steps.get(index) ?? this.#open(index, { type: opening });
-    const { step, items } = building;
+    const partial = this.#steps.get(index) ?? this.#open(index, { type: opening });
+    const { step, items } = partial;
     if (type === "thought_signature") extend(step, "signature", delta.signature);
-    else if (type === "thought_summary") this.#addItem(building, asObject(delta.content));
-    else if (isContent(delta)) this.#addItem(building, delta);
+    else if (type === "thought_summary") this.#addItem(partial, asObject(delta.content));
+    else if (isContent(delta)) this.#addItem(partial, delta);
     else if (type === "text_annotation_delta" || type === "text_annotation") {
       const text = items.findLast((item) => item.type === "text") ?? {};
       text.annotations = appendItems(text.annotations, asArray(delta.annotations));
     } else if (type === "arguments_delta") {
-      building.json = (building.json ?? "") + asText(delta.arguments ?? delta.partial_arguments);
+      partial.json = (partial.json ?? "") + asText(delta.arguments ?? delta.partial_arguments);
     } else if (type === step.type) {
-      building.step = { ...step, ...defined(fields) };
-      if (type === "function_call") this.#announce(index, building);
+      partial.step = { ...step, ...defined(fields) };
+      if (type === "function_call") this.#announce(index, partial);
     } else this.#unknown.push({ type: "step.delta", index, delta });
   }
 
-  #addItem(building: PartialStep, item: JsonObject): void {
-    const last = building.items.at(-1);
-    const shown = this.#shown(building, item);
-    if (last?.type !== "text" || item.type !== "text") building.items.push(shown);
+  #addItem(partial: PartialStep, item: JsonObject): void {
+    const last = partial.items.at(-1);
+    const shown = this.#shown(partial, item);
+    if (last?.type !== "text" || item.type !== "text") partial.items.push(shown);
     else {
       extend(last, "text", item.text);
       if (item.annotations) last.annotations = nonEmpty(appendItems(last.annotations, asArray(item.annotations)));

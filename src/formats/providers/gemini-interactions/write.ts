@@ -64,4 +64,4 @@ function body(input: Interactions.Step[], frame: RequestFrame): Params {
 
 const refusesLast = ({ type }: Interactions.Step): boolean => type !== "user_input" && type !== "function_result";
 
-export const transcript = (): ApiTurns => apiTurnsOf({ addTurn, refusesLast, body });
+export const emptyTurns = (): ApiTurns => apiTurnsOf({ addTurn, refusesLast, body });

@@ -5,7 +5,7 @@ import { API } from "./read-content.ts";
 import { readRequest } from "./read-request.ts";
 import { readResponse } from "./read-response.ts";
 import { CompletionStream } from "./read-stream.ts";
-import { hostedKinds, rules, transcript } from "./write.ts";
+import { hostedKinds, rules, emptyTurns } from "./write.ts";
 
 export const openaiChat: Api = {
   name: API,
@@ -18,5 +18,5 @@ export const openaiChat: Api = {
   readResponse,
   readStream: (context) => new CompletionStream(context),
   rules,
-  transcript,
+  emptyTurns,
 };

@@ -116,7 +116,7 @@ function body(messages: ChatCompletionMessageParam[], frame: RequestFrame): Para
   };
 }
 
-export function transcript(target: Target): ApiTurns {
+export function emptyTurns(target: Target): ApiTurns {
   const server = serverOf(target);
   // Only OpenAI's own server takes a last reply as history. The others refuse it or write on from it.
   const takesLastReply = server.isOpenAi || (server.name === "compatible" && !isGoogle(target));

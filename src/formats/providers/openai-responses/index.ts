@@ -5,7 +5,7 @@ import { API } from "./client-calls.ts";
 import { readRequest } from "./read-request.ts";
 import { readResponse } from "./read-response.ts";
 import { ResponseStream } from "./read-stream.ts";
-import { hostedKinds, rules, transcript } from "./write.ts";
+import { hostedKinds, rules, emptyTurns } from "./write.ts";
 
 export const openaiResponses: Api = {
   name: API,
@@ -18,5 +18,5 @@ export const openaiResponses: Api = {
   readResponse,
   readStream: (context) => new ResponseStream(context),
   rules,
-  transcript,
+  emptyTurns,
 };

@@ -126,8 +126,8 @@ export class ResponseStream implements StreamReader {
   #set(index: number, given: JsonObject, isDone: boolean): PartialItem {
     const item = { ...given };
     const key = String(index);
-    const building = isDone ? { item } : { item, lists: { content: new Map(), summary: new Map() } };
-    this.#items.set(index, building);
+    const partial = isDone ? { item } : { item, lists: { content: new Map(), summary: new Map() } };
+    this.#items.set(index, partial);
     this.#latest = Math.max(this.#latest, index);
     if (isCall(item)) {
       const id = asString(item.call_id) || asString(item.id) || `call_${index}`;
@@ -137,7 +137,7 @@ export class ResponseStream implements StreamReader {
     } else if (HOSTED_READERS.has(item.type)) {
       if (!asText(item.type).endsWith("_output")) this.#progress.hosted(key, hostedName(item));
     } else if (isDone && (item.type === "message" || item.type === "reasoning")) this.#catchUp(key, item);
-    return building;
+    return partial;
   }
 
   #catchUp(key: string, item: JsonObject): void {

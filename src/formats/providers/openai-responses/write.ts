@@ -137,7 +137,7 @@ function body(items: ResponseInputItem[], frame: RequestFrame): ResponseCreatePa
   };
 }
 
-export function transcript(target: Target): ApiTurns {
+export function emptyTurns(target: Target): ApiTurns {
   const profile = profileOf(target);
   return apiTurnsOf<ResponseInputItem>({
     addTurn: (items, turn, conversation) => addTurn(items, turn, conversation, profile),
