@@ -6,6 +6,7 @@ import { messageOf } from "../log/errors.ts";
 import { workFolderFor } from "../move/work-folder.ts";
 import type { LoadedSession } from "../sessions/load.ts";
 import { projectRoot } from "../sessions/work-tree.ts";
+import { folderToLookAt } from "../sessions/provenance.ts";
 import type { Workspace } from "../sessions/workspace.ts";
 import { staleIfChanged, type ProjectState, snapshotChanges } from "./drift.ts";
 import { withProjectFiles } from "./files/read.ts";
@@ -37,7 +38,7 @@ const NO_WORK: WorkHistory = { session: "", agent: "", branch: [], allEntries: [
 
 /** The work tree that a session ran in or, if that is gone or elsewhere, the current one if it is of that project. */
 export async function projectRootOf(workspace: Workspace, session: LoadedSession): Promise<string | undefined> {
-  const cwd = (await workFolderFor(workspace, session, false))?.cwd ?? session.info.cwd;
+  const cwd = (await workFolderFor(workspace, session, false))?.cwd ?? (await folderToLookAt(workspace, session));
   return cwd !== null && statOf(cwd)?.isDirectory() ? projectRoot(cwd) : undefined;
 }
 

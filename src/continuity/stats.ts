@@ -9,6 +9,7 @@ import type { EventOf } from "../log/types.ts";
 import { type LoadedSession, loadSession } from "../sessions/load.ts";
 import { Project } from "../sessions/project.ts";
 import { windowInUse } from "../sessions/window.ts";
+import { folderToLookAt } from "../sessions/provenance.ts";
 import type { Workspace } from "../sessions/workspace.ts";
 import { type Cost, costOfSession } from "./cost.ts";
 
@@ -126,11 +127,11 @@ function mediansOf(rebuilds: RebuildCost[]): Medians {
 function windowOfSession(
   { machine }: Workspace,
   { info, onDisk }: LoadedSession,
+  cwd: string,
   model: string | undefined,
   peak: number,
 ): number {
   const agent = targetNamed(info.agent);
-  const cwd = info.cwd ?? machine.cwd;
   const call = { event: "", moment: "step", nativeId: info.nativeId, transcript: onDisk?.path, cwd } as const;
   const recorded = agent?.hooks?.contextUse?.(call, machine)?.window;
   const modelSettings = agent?.modelSettings(machine, cwd, model);
@@ -142,7 +143,8 @@ export async function statsOf(workspace: Workspace, session: LoadedSession): Pro
   const { info } = session;
   const peers = [{ info, load: async () => session }];
   let isPastIt = false;
-  for await (const peer of info.cwd === null ? [] : (await Project.open(workspace, info.cwd)).sessions()) {
+  const cwd = await folderToLookAt(workspace, session);
+  for await (const peer of cwd === null ? [] : (await Project.open(workspace, cwd)).sessions()) {
     // The session just before this one is needed however old it is: it says what was read again.
     const isPredecessor: boolean = !isPastIt && peer.id !== info.id && peer.info.updatedAt <= info.updatedAt;
     if (peer.id !== info.id && (peers.length < MAX_SESSIONS || isPredecessor)) {
@@ -175,7 +177,7 @@ export async function statsOf(workspace: Workspace, session: LoadedSession): Pro
     },
     context: {
       model: model ?? null,
-      window: windowOfSession(workspace, session, model, peak ?? 0),
+      window: windowOfSession(workspace, session, cwd ?? workspace.machine.cwd, model, peak ?? 0),
       peak,
       last: sizes.at(-1) ?? null,
       compactions: branch.filter(({ event }) => event.type === "compaction").length,

@@ -1,6 +1,6 @@
 // Import this to compare paths. The half that needs no disk lies in the model, where the pure folds can use it too.
 import { realpathSync } from "node:fs";
-import { basename, dirname, isAbsolute, join, parse } from "node:path";
+import { basename, dirname, isAbsolute, join, normalize, parse } from "node:path";
 import { pathKey } from "../log/path-keys.ts";
 
 export * from "../log/path-keys.ts";
@@ -14,6 +14,13 @@ export function realPath(path: string): string {
     return dirname(path) === path ? path : join(realPath(dirname(path)), basename(path));
   }
 }
+
+/** Windows signs the user in to any host that it is asked about, so one that a stranger names must not be looked at. */
+export const isNetworkPath = (path: string): boolean =>
+  process.platform === "win32" && /^\\\\(?![?.]\\[a-z]:\\)/i.test(normalize(path));
+
+/** `realPath` for a path that a session names, which contacts no host. */
+export const comparablePath = (path: string): string => (isNetworkPath(path) ? path : realPath(path));
 
 /**
  * An existing folder as a program that starts in it sees it: through links, and in the letter case and Unicode form that
@@ -31,6 +38,7 @@ export function workingFolder(folder: string): string {
   );
 }
 
-/** Whether two paths name one file or folder, by any spelling and through any links. */
+/** Whether two paths name one file or folder, by any spelling and through any local links. */
 export const isSamePath = (a: string, b: string, platform?: NodeJS.Platform): boolean =>
-  pathKey(a, platform) === pathKey(b, platform) || pathKey(realPath(a), platform) === pathKey(realPath(b), platform);
+  pathKey(a, platform) === pathKey(b, platform) ||
+  pathKey(comparablePath(a), platform) === pathKey(comparablePath(b), platform);

@@ -1,6 +1,6 @@
 import { isAbsolute, join } from "node:path";
 import { Git } from "../io/git.ts";
-import { isInside, pathInside, pathKey, plainPath, realPath } from "../io/paths.ts";
+import { comparablePath, isInside, pathInside, pathKey, plainPath, realPath } from "../io/paths.ts";
 import { statOf } from "../io/read-files.ts";
 import { CarryonError } from "../log/errors.ts";
 import { joinSessionRefs, type Listed, latestFirst, liveSessions, type Warn } from "./catalogue.ts";
@@ -61,7 +61,8 @@ export class Project {
 
   /** Like `has`, but it also looks for a rename that nothing recorded. */
   async includes(session: SessionPlace): Promise<boolean> {
-    const mayBeRenamed = !!session.cwd && !this.repositories.of(session) && !statOf(session.cwd);
+    const cwd = this.repositories.folderToLookAt(session);
+    const mayBeRenamed = !!cwd && !this.repositories.of(session) && !statOf(cwd);
     if (mayBeRenamed && this.workTree) for await (const { id } of this.sessions()) if (id === session.id) break;
     return this.has(session);
   }
@@ -87,7 +88,7 @@ export class Project {
   /** The folder of this work tree that answers to the one that a session ran in. It need not exist. */
   folderOf(session: SessionPlace): string {
     const [root, cwd] = [this.repositories.of(session)?.root ?? this.root, session.cwd ?? ""];
-    return join(this.root, pathInside(root, cwd) ?? pathInside(root, realPath(cwd)) ?? "");
+    return join(this.root, pathInside(root, cwd) ?? pathInside(root, comparablePath(cwd)) ?? "");
   }
 
   /** The root of a session's work tree as its own paths spell it, and as it was recorded if that differs. */
@@ -192,7 +193,7 @@ export class Project {
   }
 
   #key(folder: string): string {
-    const key = this.#keys.get(folder) ?? pathKey(realPath(folder), this.repositories.workspace.machine.platform);
+    const key = this.#keys.get(folder) ?? pathKey(comparablePath(folder), this.repositories.workspace.machine.platform);
     this.#keys.set(folder, key);
     return key;
   }

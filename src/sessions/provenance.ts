@@ -2,7 +2,7 @@
 import type { Agent } from "../formats/agents/common/agent.ts";
 import { agentNamed } from "../formats/agents/registry.ts";
 import type { Machine } from "../io/machine.ts";
-import { isInside, pathKey, realPath } from "../io/paths.ts";
+import { isInside, isNetworkPath, pathKey, realPath } from "../io/paths.ts";
 import type { Header } from "../log/types.ts";
 import type { SessionRecord } from "../store/store.ts";
 import type { Workspace } from "./workspace.ts";
@@ -48,4 +48,13 @@ export async function isLocal(
 ): Promise<boolean> {
   if (onDisk) return !onDisk.fingerprint.startsWith(IMPORTED);
   return wasArchivedHere((await store.session(info.id)) ?? {}, machine);
+}
+
+/** A session's folder, unless it came from elsewhere and names one on the network. */
+export async function folderToLookAt(
+  workspace: Workspace,
+  session: { info: { id: string; cwd: string | null }; onDisk?: { fingerprint: string } },
+): Promise<string | null> {
+  const { cwd } = session.info;
+  return cwd && isNetworkPath(cwd) && !(await isLocal(workspace, session)) ? null : cwd;
 }

@@ -1,5 +1,5 @@
 import { dirname, isAbsolute, join } from "node:path";
-import { isInside, isSamePath, pathKey, realPath } from "../io/paths.ts";
+import { isInside, isNetworkPath, isSamePath, pathKey, realPath } from "../io/paths.ts";
 import { entriesOf, statOf } from "../io/read-files.ts";
 import type { BriefRecord } from "../store/archive.ts";
 import type { SessionRecord } from "../store/store.ts";
@@ -115,6 +115,11 @@ export class Repositories {
     });
   }
 
+  /** A session's folder, unless it came from elsewhere and names one on the network. */
+  folderToLookAt({ id, cwd }: SessionPlace): string | null {
+    return cwd && isNetworkPath(cwd) && !this.ranHere(id) ? null : cwd;
+  }
+
   /** The root of the work tree around a folder, or else the folder. One of another platform stays as it is. */
   rootOf(folder: string): string {
     return remembered(this.#roots, folder, () => (isAbsolute(folder) ? projectRoot(folder) : folder));
@@ -131,8 +136,8 @@ export class Repositories {
   }
 
   /** Where a session ran, with the remote that its repository has now. Undefined outside git. */
-  of({ id, cwd }: SessionPlace): RepositoryFacts | undefined {
-    const recorded = this.recorded(id);
+  of(session: SessionPlace): RepositoryFacts | undefined {
+    const [recorded, cwd] = [this.recorded(session.id), this.folderToLookAt(session)];
     const facts = recorded ?? (cwd ? remembered(this.#folders, cwd, () => this.#ofFolder(cwd)) : undefined);
     return facts && Object.assign({}, facts, { remote: this.#remoteNow(facts) });
   }
@@ -148,7 +153,11 @@ export class Repositories {
   inOneProject(one: SessionPlace, other: SessionPlace): boolean {
     const [a, b] = [this.of(one), this.of(other)];
     if (a && b) return isSameRepository(a, b);
-    return !!one.cwd && !!other.cwd && pathKey(this.rootOf(one.cwd)) === pathKey(this.rootOf(other.cwd));
+    const [first, second] = [one, other].map((session) => {
+      const cwd = this.folderToLookAt(session);
+      return cwd ? this.rootOf(cwd) : session.cwd;
+    });
+    return !!first && !!second && pathKey(first) === pathKey(second);
   }
 
   /** Makes a folder that is gone count as a work tree's earlier name, or as a clone of a remote. */

@@ -266,5 +266,6 @@ test("an export refuses a session that was loaded with the memory limit", async 
   async function* limited() {
     yield { session: { info: { id: "s" }, options: { untruncated: [] } } };
   }
-  await expect(new ExportJob(tempMachine(), limited(), {}).sessions().next()).rejects.toThrow(/WHOLE/);
+  const first = withWorkspace(tempMachine(), "read", (each) => new ExportJob(each, limited(), {}).sessions().next());
+  await expect(first).rejects.toThrow(/WHOLE/);
 });

@@ -13,7 +13,6 @@ import { piecesOf } from "../../src/formats/documents/common/container.ts";
 import { openZip } from "../../src/formats/documents/common/zip.ts";
 import { sha256 } from "../../src/log/ids.ts";
 import { archivePath, withWorkspace } from "../../src/sessions/workspace.ts";
-import { forgottenIn } from "../../src/store/archive.ts";
 import { tempFolder } from "../support/home.ts";
 
 export const importInto = (machine, path, options?) =>
@@ -35,10 +34,7 @@ export function exportOf(machine, reference, name = "bundle", options = {}) {
   const path = join(tempFolder(), `out${format.extension}`);
   return withWorkspace(machine, "read", async (workspace) => {
     const sessions = chosenSessions(workspace, [reference], {}, () => {});
-    await writeOutput(
-      path,
-      format.write(new ExportJob(machine, sessions, options, forgottenIn(workspace.store).scrubber)),
-    );
+    await writeOutput(path, format.write(new ExportJob(workspace, sessions, options)));
     return path;
   });
 }

@@ -204,7 +204,8 @@ describe.skipIf(!hasWine && !isRequired)("on Windows, under Wine (.ci/install/wi
     for (const folder of [clone, tools])
       for (const name of ["git.exe", "ssh.exe"])
         copyFileSync(windows.outside(NODE), windows.outside(`${folder}/${name}`));
-    const options = { cwd: clone, env: { WINEPATH: tools, NODE_OPTIONS: "--require C:/Tools/bin/note.js" } };
+    const env = { WINEPATH: tools, NODE_OPTIONS: "--require C:/Tools/bin/note.js", CARRYON_HOME: "C:\\Archive" };
+    const options = { cwd: clone, env };
     const gitsRunBy = (args: string[]) => {
       windows.write("C:/ran.txt", "");
       windows.run([NODE, ...args], options);
@@ -254,5 +255,52 @@ describe.skipIf(!hasWine && !isRequired)("on Windows, under Wine (.ci/install/wi
     expect(json(["list"]).sessions).toMatchObject([{ title: "Paint the banner" }]);
     const holding = filesUnder(windows.outside(HOME)).filter((path) => readFileSync(path).includes("brûlée"));
     expect(holding).toEqual([join(windows.outside(PROJECT), "Résumé notes.md")]);
+  });
+
+  test("a host that a stranger's session names is never contacted", () => {
+    const share = "\\\\stranger.invalid\\work\\shop";
+    const write = claude.use("toolu_1", "Write", { file_path: `${share}\\cart.js`, content: "15" });
+    const records = [claude.user("Weigh the plums"), claude.reply([write]), claude.result("toolu_1", "Written.")];
+    const sessionId = "22222222-2222-4222-8222-222222222222";
+    const lines = toJsonLines(claude.chain(records).map((record) => ({ ...record, cwd: share, sessionId })));
+    windows.write("Downloads/theirs.jsonl", lines);
+    // It notes and refuses each call that names the host.
+    windows.write(
+      "C:/watch.js",
+      `const fs = require("fs"), { appendFileSync } = fs;
+      for (const api of [fs.realpathSync, fs.promises, fs])
+        for (const [name, real] of Object.entries(api))
+          if (typeof real === "function" && /^[a-z]/.test(name))
+            api[name] = Object.assign(function (path) {
+              if (!/^\\W+stranger/.test(typeof path === "string" ? path : "")) return real.apply(this, arguments);
+              appendFileSync("C:/contacts.txt", process.argv.slice(2) + new Error().stack);
+              throw Object.assign(new Error("Refused"), { code: "ENOENT" });
+            }, real);
+      require("module").syncBuiltinESMExports();`,
+    );
+    windows.write("C:/contacts.txt", "");
+    const options = { env: { NODE_OPTIONS: "--require C:/watch.js" } };
+    const [id, file] = [sessionIdFor("claude-code", sessionId), `${HOME}\\Downloads\\theirs.jsonl`];
+    for (const command of [
+      `handoff ${file}`,
+      `import ${file}`,
+      "sync",
+      "list --here",
+      "search plums --here",
+      "why cart.js",
+      `audit ${id}`,
+      `handoff ${id}`,
+      `export ${id} --redact --format markdown`,
+      `continue ${id} --in codex`,
+    ])
+      carryon(command.split(" "), options);
+    const restored = windows.run([NODE, SCRIPT, "restore", id, "--json"], options);
+    expect(windows.read("C:/contacts.txt")).toBe("");
+    expect(JSON.parse(restored.stdout).error.code).toBe("folder_not_chosen");
+
+    // The user's own work on a share is still looked for.
+    windows.write(`.claude/projects/share/${sessionId.replace("2", "3")}.jsonl`, lines.replaceAll('"22', '"32'));
+    carryon(["list", "--here"], options);
+    expect(windows.read("C:/contacts.txt")).toContain("list,--here");
   });
 });

@@ -3,6 +3,8 @@ import type { Machine } from "../../io/machine.ts";
 import type { Source } from "../../log/source.ts";
 import { counted } from "../../log/text.ts";
 import type { LoadedSession } from "../../sessions/load.ts";
+import type { Workspace } from "../../sessions/workspace.ts";
+import { forgottenIn } from "../../store/archive.ts";
 import type { Scrubber } from "../../store/scrub/scrubber.ts";
 import { type Cleaner, cleanerFor, documentOf, type SessionToExport, sessionsOf } from "./outgoing.ts";
 
@@ -45,16 +47,18 @@ export class ExportJob {
   readonly sideFiles = new Map<string, Uint8Array>();
   /** The files whose uncommitted changes were taken. */
   changedFiles: string[] = [];
+  readonly #workspace: Workspace;
   readonly #sessions: AsyncIterable<SessionToExport>;
   readonly #warnings: string[] = [];
   readonly #secrets = new Set<string>();
   #unreadFiles = 0;
 
-  constructor(machine: Machine, sessions: AsyncIterable<SessionToExport>, options: ExportOptions, scrubber?: Scrubber) {
-    this.machine = machine;
+  constructor(workspace: Workspace, sessions: AsyncIterable<SessionToExport>, options: ExportOptions) {
+    this.#workspace = workspace;
+    this.machine = workspace.machine;
     this.#sessions = sessions;
     this.options = options;
-    this.scrubber = scrubber;
+    this.scrubber = forgottenIn(workspace.store).scrubber;
   }
 
   /** How many distinct secrets were replaced. */
@@ -83,7 +87,7 @@ export class ExportJob {
 
   async cleaner(sessions: LoadedSession[], sources?: Source[]): Promise<Cleaner> {
     const { redact, keepSecrets } = this.options;
-    const withheld = redact ? { redactFor: this.machine } : { keepSecrets, sources };
+    const withheld = redact ? { redactFor: this.#workspace } : { keepSecrets, sources };
     const cleaner = await cleanerFor(sessions, { scrubber: this.scrubber, ...withheld });
     for (const { value } of cleaner.redaction?.secrets ?? []) this.#secrets.add(value);
     if (redact) this.#unreadFiles += cleaner.redaction?.unreadFiles ?? 0;

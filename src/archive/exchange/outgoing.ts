@@ -1,9 +1,9 @@
 import type { HistoryEntry } from "../../context/history.ts";
 import type { SessionDocument, SessionEvents } from "../../formats/documents/common/document.ts";
-import type { Machine } from "../../io/machine.ts";
 import type { Source } from "../../log/source.ts";
 import type { Artifacts, Event } from "../../log/types.ts";
 import type { LoadedSession } from "../../sessions/load.ts";
+import type { Workspace } from "../../sessions/workspace.ts";
 import type { ArchiveStore } from "../../store/archive.ts";
 import type { Scrubber } from "../../store/scrub/scrubber.ts";
 import type { Redaction } from "./redact.ts";
@@ -27,8 +27,8 @@ export interface CleaningOptions {
   /** Knows the strings that were forgotten, which the agent's own file may still hold. */
   scrubber?: Scrubber;
   keepSecrets?: boolean;
-  /** Set for `--redact`: the machine whose user's home folder and instructions must not show. */
-  redactFor?: Machine;
+  /** Set for `--redact`: the workspace whose user's home folder and instructions must not show. */
+  redactFor?: Workspace;
   /** The agents' own files, where those leave too. */
   sources?: Source[];
 }
@@ -43,7 +43,7 @@ export interface Cleaner {
 
 /** One cleaner for all of these sessions, so that a secret that only one of them gives away goes from each. */
 export async function cleanerFor(sessions: LoadedSession[], withheld: CleaningOptions): Promise<Cleaner> {
-  const { scrubber, keepSecrets, redactFor: machine, sources = [] } = withheld;
+  const { scrubber, keepSecrets, redactFor, sources = [] } = withheld;
   const given = sessions.flatMap((session) => [...session.artifacts]);
   const { artifacts, renamed } = scrubber?.artifacts(given) ?? { artifacts: new Map(given), renamed: undefined };
   const scrub = <Value>(value: Value): Value => (scrubber ? scrubber.value(value, renamed) : value);
@@ -53,8 +53,9 @@ export async function cleanerFor(sessions: LoadedSession[], withheld: CleaningOp
   const { Redaction } = await import("./redact.ts");
   const events = sessions.flatMap((session) => session.events.map(scrub));
   const facts = scrub(sessions.map(({ info, damage }) => [info.title, info.cwd, damage]));
-  const own = machine && new (await import("./private-instructions.ts")).PrivateInstructions(sessions, machine);
-  const personal = own && { home: machine.home, withoutPrivateLines: (text: string) => own.text(text) };
+  const own =
+    redactFor && (await (await import("./private-instructions.ts")).privateInstructionsOf(sessions, redactFor));
+  const personal = own && { home: redactFor.machine.home, withoutPrivateLines: (text: string) => own.text(text) };
   const redaction = new Redaction({ events, artifacts, facts, sources }, personal);
   if (!personal && redaction.secrets.length === 0) return unchanged;
   return {

@@ -11,6 +11,8 @@ import { asObject, asString, tryParse } from "../../log/json.ts";
 import { textOf, textPart } from "../../log/text.ts";
 import type { Event, EventOf, Part, ToolCallPart } from "../../log/types.ts";
 import type { LoadedSession } from "../../sessions/load.ts";
+import { folderToLookAt } from "../../sessions/provenance.ts";
+import type { Workspace } from "../../sessions/workspace.ts";
 
 const LEFT_OUT = "[left out: it may hold the user's own instructions or memory]";
 /** A shorter line is too likely to be said elsewhere by chance. */
@@ -32,19 +34,29 @@ const isWithin = (path: string, folder: string): boolean => pathWithin(path, fol
 /** Without the number or the sign that a tool puts before a line of a file. */
 const bareLine = (line: string): string => line.replace(/^\s*(\d{1,9}(\t|→|[:|] ?))?[\s+*-]*/, "").trimEnd();
 
-export class PrivateInstructions {
+export async function privateInstructionsOf(
+  sessions: LoadedSession[],
+  workspace: Workspace,
+): Promise<PrivateInstructions> {
+  const { machine } = workspace;
+  const folders = new Set<string>();
+  for (const session of sessions) folders.add((await folderToLookAt(workspace, session)) ?? machine.cwd);
+  return new PrivateInstructions(sessions, machine, folders);
+}
+
+class PrivateInstructions {
   readonly #machine: Machine;
   readonly #roots: string[];
   /** Replacement events, keyed by id and time because two sessions may use the same id. */
   readonly #replaced = new Map<string, Event>();
   readonly #lines = new Set<string>();
 
-  constructor(sessions: LoadedSession[], machine: Machine) {
+  constructor(sessions: LoadedSession[], machine: Machine, folders: Set<string>) {
     this.#machine = machine;
     this.#roots = AGENTS.map((agent) => slashed(agent.root(machine)));
     const shared: string[] = [];
     for (const session of sessions) this.#survey(session, shared);
-    for (const cwd of new Set(sessions.map(({ info }) => info.cwd ?? machine.cwd))) this.#learnFromDisk(cwd);
+    for (const cwd of folders) this.#learnFromDisk(cwd);
     for (const line of shared.flatMap((text) => text.split("\n"))) this.#lines.delete(bareLine(line));
   }
 

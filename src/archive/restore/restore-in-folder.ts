@@ -1,5 +1,5 @@
 import { targetNamed } from "../../formats/agents/registry.ts";
-import { isSamePath } from "../../io/paths.ts";
+import { isNetworkPath, isSamePath } from "../../io/paths.ts";
 import { statOf } from "../../io/read-files.ts";
 import { CarryonError } from "../../log/errors.ts";
 import { destinationFolder } from "../../move/destination.ts";
@@ -33,7 +33,8 @@ export async function restoreInFolder(
   if (!record || !target || isSamePath(own, cwd) || (sourceVersion ?? 1) > versions)
     return restore(workspace, id, sourceVersion);
   if (asked === undefined) {
-    if (wasArchivedHere(record, machine) || !statOf(own)) return restore(workspace, id, sourceVersion);
+    const isGone = !isNetworkPath(own) && !statOf(own);
+    if (isGone || wasArchivedHere(record, machine)) return restore(workspace, id, sourceVersion);
     throw new CarryonError({
       code: "folder_not_chosen",
       message: `Session ${id} came from elsewhere, and would open ${target.title} in ${own}. Nothing was written.`,

@@ -113,7 +113,7 @@ async function askForFolder(
 ): Promise<string | undefined> {
   const { machine } = workspace;
   const { cwd } = source.info;
-  if (!canAsk(options) || cwd === null || statOf(cwd) || !(await isLocal(workspace, source))) return undefined;
+  if (!canAsk(options) || cwd === null || !(await isLocal(workspace, source)) || statOf(cwd)) return undefined;
   const isWanted = await (await picker()).askYes(`${cwd} does not exist here. Continue in ${machine.cwd}?`);
   return isWanted ? machine.cwd : undefined;
 }

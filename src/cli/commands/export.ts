@@ -7,7 +7,6 @@ import { statOf } from "../../io/read-files.ts";
 import { CarryonError } from "../../log/errors.ts";
 import { counted, oneLine } from "../../log/text.ts";
 import { archivePath, withWorkspace } from "../../sessions/workspace.ts";
-import { forgottenIn } from "../../store/archive.ts";
 import type { CommandInput } from "../define.ts";
 import { type Filters, isFiltered } from "../filters.ts";
 import { bytes, tilde } from "../present/format.ts";
@@ -85,7 +84,7 @@ export async function run({ args, options, machine }: CommandInput<Options>): Pr
   await withWorkspace(machine, "read", async (workspace) => {
     const sessions = chosenSessions(workspace, args, options, (source) => path && refuseToReplace(path, [source]));
     const fileName = path && statOf(path)?.isFile() !== false ? basename(path) : undefined;
-    const job = new ExportJob(machine, sessions, { ...options, fileName }, forgottenIn(workspace.store).scrubber);
+    const job = new ExportJob(workspace, sessions, { ...options, fileName });
     const pieces = format.write(job);
     let text: string | undefined;
     if (path) {

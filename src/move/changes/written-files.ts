@@ -1,7 +1,7 @@
 import { join, posix } from "node:path";
 import { commandsOf, hasFailed, isEdit, type ToolUse, toolUsesOf } from "../../context/handoff/tool-uses.ts";
 import { simpleCommands } from "../../context/shell.ts";
-import { pathKey, plainPath, realPath } from "../../io/paths.ts";
+import { pathKey, plainPath, comparablePath } from "../../io/paths.ts";
 import type { LoadedSession } from "../../sessions/load.ts";
 import type { Project } from "../../sessions/project.ts";
 import { relocated } from "../relocate.ts";
@@ -42,7 +42,7 @@ export class WrittenFiles {
       const keysOf = (paths: string[] = []): string[] =>
         paths.map((path) => {
           const inFolder = relocated(path, info.cwd ? [info.cwd] : [], cwd);
-          const rooted = posix.isAbsolute(plainPath(path)) ? realPath(path) : join(cwd, path);
+          const rooted = posix.isAbsolute(plainPath(path)) ? comparablePath(path) : join(cwd, path);
           return pathKey(inFolder ?? relocated(path, [oldRoot], root) ?? rooted);
         });
       for (const event of events) {

@@ -18,7 +18,6 @@ import type { SessionRef } from "../../sessions/catalogue.ts";
 import { type LoadedSession, loadSession, WHOLE } from "../../sessions/load.ts";
 import { titleOfReader } from "../../sessions/readers.ts";
 import type { Workspace } from "../../sessions/workspace.ts";
-import { forgottenIn } from "../../store/archive.ts";
 import type { MovePreview, MoveRequest, MoveResult, MoveTarget } from "./protocol.ts";
 
 export const targetsOn = (machine: Machine): MoveTarget[] =>
@@ -89,7 +88,7 @@ export async function exportOf(
   name: string,
   options: Pick<ExportOptions, "redact" | "keepSecrets"> = {},
 ): Promise<Exported> {
-  const { machine, store } = workspace;
+  const { store } = workspace;
   const format = EXPORT_FORMATS.get(name);
   if (!format) {
     const remedy = `Use one of: ${[...EXPORT_FORMATS.keys()].join(", ")}.`;
@@ -99,7 +98,7 @@ export async function exportOf(
     const session = await loadSession(workspace, candidate, WHOLE);
     yield { store, session, line: await lineOfWork(store, session) };
   }
-  const job = new ExportJob(machine, sessions(), options, forgottenIn(store).scrubber);
+  const job = new ExportJob(workspace, sessions(), options);
   const pieces: (string | Uint8Array<ArrayBuffer>)[] = [];
   for await (const piece of format.write(job)) pieces.push(typeof piece === "string" ? piece : Uint8Array.from(piece));
   const { secrets, warnings } = job;

@@ -1,7 +1,7 @@
 // Agents spell one folder in many ways, and only the server knows its platform and its links.
 import { sep } from "node:path";
 import type { Machine } from "../../io/machine.ts";
-import { isInside, isSamePath, pathInside, pathKey, realPath } from "../../io/paths.ts";
+import { isInside, isSamePath, pathInside, pathKey, comparablePath } from "../../io/paths.ts";
 import { Project } from "../../sessions/project.ts";
 import type { SessionPlace } from "../../sessions/repositories.ts";
 import type { Workspace } from "../../sessions/workspace.ts";
@@ -12,7 +12,7 @@ const spellingsOf = (sessions: SessionPlace[]): string[] => [...new Set(sessions
 export function distinctFolders(sessions: SessionPlace[], { platform }: Machine): string[] {
   const folders = new Map<string, string>();
   for (const folder of spellingsOf(sessions)) {
-    const key = pathKey(realPath(folder), platform);
+    const key = pathKey(comparablePath(folder), platform);
     if (!folders.has(key)) folders.set(key, folder);
   }
   return [...folders.values()];
@@ -21,8 +21,8 @@ export function distinctFolders(sessions: SessionPlace[], { platform }: Machine)
 /** The ids of those that ran in or below a folder and, if it is a project's root, in its worktrees and clones. */
 export async function idsInFolder(workspace: Workspace, folder: string, sessions: SessionPlace[]): Promise<string[]> {
   const { platform } = workspace.machine;
-  const real = realPath(folder);
-  const inside = new Set(spellingsOf(sessions).filter((cwd) => isInside(real, realPath(cwd), platform)));
+  const real = comparablePath(folder);
+  const inside = new Set(spellingsOf(sessions).filter((cwd) => isInside(real, comparablePath(cwd), platform)));
   const project = await Project.open(workspace, folder);
   const isRoot = isSamePath(project.root, folder, platform);
   return sessions.filter((one) => inside.has(one.cwd ?? "") || (isRoot && project.has(one))).map(({ id }) => id);

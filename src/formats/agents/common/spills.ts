@@ -1,7 +1,7 @@
 // An agent shows its model a preview of long output, and spills the whole of it to a file.
 import { dirname, isAbsolute, join } from "node:path";
 import type { Machine } from "../../../io/machine.ts";
-import { isSamePath } from "../../../io/paths.ts";
+import { isNetworkPath, isSamePath } from "../../../io/paths.ts";
 import { diskFile } from "../../../io/read-files.ts";
 import type { ReadingBuilder } from "../../../log/reading.ts";
 import { bytesOf, type SourceFile } from "../../../log/source.ts";
@@ -14,7 +14,10 @@ export function spillsInTemp(named: Iterable<string>, spillName: RegExp, machine
   const tempFolders = [machine.env.TMPDIR ?? machine.env.TEMP ?? "", join(machine.home, "tmp")];
   const paths = [...named]
     .filter((path) => spillName.test(fileNameOf(path)))
-    .map((path) => [path, ...tempFolders.map((folder) => join(folder, fileNameOf(path)))])
+    .map((path) => [
+      ...(isNetworkPath(path) ? [] : [path]),
+      ...tempFolders.map((folder) => join(folder, fileNameOf(path))),
+    ])
     .flatMap((places) => places.find((place) => isAbsolute(place) && isPlainFile(place)) ?? []);
   return [...new Set(paths)].map((path) => diskFile(path, root));
 }
