@@ -20,7 +20,8 @@ export function plainPath(path: string, platform: Platform = process.platform): 
     return NOT_PLAIN.test(path) ? posix.normalize(path).replace(/(?<=.)\/$/, "") : path;
   }
   const slashed = path.replaceAll("\\", "/").replace(/^\/\/[?.]\/(UNC\/)?/i, (_all, share) => (share ? "//" : ""));
-  const [start = ""] = /^([A-Za-z]:|\/(?=\/))/.exec(slashed) ?? [];
+  // No `..` leads out of a drive or a host.
+  const [start = ""] = /^([A-Za-z]:|\/\/[^/]+(?=\/[^/])|\/(?=\/))/.exec(slashed) ?? [];
   return start + posix.normalize(slashed.slice(start.length) || "/").replace(/(?<=.)\/$/, "");
 }
 

@@ -108,7 +108,12 @@ export class Repositories {
   ranHere(id: string): boolean {
     return remembered(this.#ranHere, id, () => {
       const record = this.#byId.get(id) ?? this.workspace.store.archive.session(id);
-      if (!record || isNotesSession(record.header)) return true;
+      if (!record) return true;
+      // Nothing says where a session of notes is from, so one on the network counts only from inside its folder.
+      if (isNotesSession(record.header)) {
+        const shares = [record.cwd ?? "", this.recorded(id)?.root ?? ""].filter(isNetworkPath);
+        return shares.every((folder) => isInside(folder, realPath(this.workspace.machine.cwd)));
+      }
       return wasArchivedHere(record, this.workspace.machine, (format, machine) =>
         remembered(this.#storeRoots, format, () => storeRootsOf(format, machine)),
       );

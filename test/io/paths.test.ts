@@ -33,6 +33,7 @@ test.each([
   ["win32", "C:\\caf\u00e9", "C:\\cafe\u0301"],
   ["win32", "C:\\Shop", "D:\\Shop"],
   ["win32", "\\\\server\\shop", "\\server\\shop"],
+  ["win32", "\\\\server\\share", "\\\\stranger\\..\\server\\share"],
 ] as const)("on %s, %s is not %s", (platform, one, other) => {
   expect(isSamePath(one, other, platform)).toBe(false);
 });

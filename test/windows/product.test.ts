@@ -8,9 +8,13 @@ import { filesUnder } from "../../src/io/read-files.ts";
 import { openDatabase } from "../../src/io/sqlite.ts";
 import { toJsonLines } from "../../src/io/write-files.ts";
 import { sessionIdFor, sha256 } from "../../src/log/ids.ts";
+import { withWorkspace } from "../../src/sessions/workspace.ts";
+import { newSessionRow } from "../../src/store/store.ts";
 import { kit } from "../agents/harness/kit.ts";
+import { exportOf } from "../exchange/support.ts";
 import * as claude from "../formats/agents/claude-code/fixtures.ts";
 import * as gemini from "../formats/agents/gemini-cli/fixtures.ts";
+import { tempMachine } from "../support/home.ts";
 import { HOME, hasWine, NODE, NPM, PROJECT, SCRIPT, Windows } from "./wine.ts";
 
 const PROMPT = "Fix the crème brûlée total";
@@ -257,13 +261,19 @@ describe.skipIf(!hasWine && !isRequired)("on Windows, under Wine (.ci/install/wi
     expect(holding).toEqual([join(windows.outside(PROJECT), "Résumé notes.md")]);
   });
 
-  test("a host that a stranger's session names is never contacted", () => {
+  test("a host that a stranger's session names is never contacted", async () => {
     const share = "\\\\stranger.invalid\\work\\shop";
     const write = claude.use("toolu_1", "Write", { file_path: `${share}\\cart.js`, content: "15" });
     const records = [claude.user("Weigh the plums"), claude.reply([write]), claude.result("toolu_1", "Written.")];
     const sessionId = "22222222-2222-4222-8222-222222222222";
     const lines = toJsonLines(claude.chain(records).map((record) => ({ ...record, cwd: share, sessionId })));
     windows.write("Downloads/theirs.jsonl", lines);
+    const theirs = tempMachine();
+    const at = new Date().toISOString();
+    const create = { ...newSessionRow(sessionIdFor("carryon", "notes-1"), "carryon", at, "notes-1"), cwd: share };
+    const events = [{ type: "note", id: "n1", at, kind: "decision", text: "Plums by weight." }];
+    await withWorkspace(theirs, "write", ({ store }) => store.append({ session: create.header.id, create, events }));
+    copyFileSync(await exportOf(theirs, create.header.id), windows.outside("Downloads/notes.carryon"));
     // It notes and refuses each call that names the host.
     windows.write(
       "C:/watch.js",
@@ -284,6 +294,7 @@ describe.skipIf(!hasWine && !isRequired)("on Windows, under Wine (.ci/install/wi
     for (const command of [
       `handoff ${file}`,
       `import ${file}`,
+      `import ${HOME}\\Downloads\\notes.carryon`,
       "sync",
       "list --here",
       "search plums --here",
