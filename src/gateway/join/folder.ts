@@ -33,15 +33,19 @@ function isInLog(events: Event[], log: SessionContentIndex): boolean {
 /** Call it after `joinCaptures`. `hasJoined` says that the program turned out to be an agent. */
 export async function giveFolder({ records, machine, run }: GatewayState, hasJoined: boolean): Promise<void> {
   const { program } = run;
-  if (!program || program.sessions.size === 0) return;
+  if (!program) return;
   const { store } = records;
+  const unplaced: string[] = [];
+  for (const session of program.sessions) {
+    const record = await store.session(session);
+    if (record && !record.cwd && !records.get(UNJOINED + session)) unplaced.push(session);
+  }
+  if (unplaced.length === 0) return;
   const logs: SessionContentIndex[] = [];
   for await (const log of agentLogsSince({ machine, store }, program.startedMs)) logs.push(log);
   let isAgent = hasJoined || run.agent !== undefined;
   const own: { session: string; hasTools: boolean }[] = [];
-  for (const session of program.sessions) {
-    const record = await store.session(session);
-    if (!record || record.cwd || records.get(UNJOINED + session)) continue;
+  for (const session of unplaced) {
     const events = (await store.journal(session)).map(eventOf);
     if (logs.some((log) => isInLog(events, log))) isAgent = true;
     else own.push({ session, hasTools: offersTools({ events }) });
