@@ -71,13 +71,13 @@ async function expectOneWholeSession(sandbox: Sandbox, agent: Driver, nativeId: 
   return events;
 }
 
+const ownProvider = (sandbox, agent) =>
+  startMock({ socket: sandbox.outside(`${KIT}/own.sock`), script: (request) => taskReply(agent, request) });
+
 describe.concurrent("carryon run", () => {
   test.each(AGENTS.slice(2))("joins what $name sends to its own file", async (agent) => {
     using sandbox = newMachine();
-    await using own = await startMock({
-      socket: sandbox.outside(`${KIT}/own.sock`),
-      script: (request) => taskReply(agent, request),
-    });
+    await using own = await ownProvider(sandbox, agent);
     const id = await runThroughGateway(sandbox, agent);
 
     expect(own.requests.flatMap(({ violations }) => violations)).toEqual([]);
@@ -88,10 +88,7 @@ describe.concurrent("carryon run", () => {
 
   test("does not double in the project's list an agent whose capture it cannot join", async () => {
     using sandbox = newMachine();
-    await using own = await startMock({
-      socket: sandbox.outside(`${KIT}/own.sock`),
-      script: (request) => taskReply(QWEN_CODE, request),
-    });
+    await using own = await ownProvider(sandbox, QWEN_CODE);
     const nativeId = await runThroughGateway(sandbox, QWEN_CODE);
 
     expect(own.requests.flatMap(({ violations }) => violations)).toEqual([]);
@@ -170,10 +167,7 @@ describe.concurrent("carryon run, with other settings", () => {
   ])("captures $agent.name $how", async ({ agent, files, header }) => {
     using sandbox = newMachine();
     for (const [path, content] of Object.entries(files)) sandbox.write(path, content);
-    await using own = await startMock({
-      socket: sandbox.outside(`${KIT}/own.sock`),
-      script: (request) => taskReply(agent, request),
-    });
+    await using own = await ownProvider(sandbox, agent);
     const id = await runThroughGateway(sandbox, agent);
     expect(own.requests.at(-1)).toMatchObject({ headers: header, violations: [] });
     await expectOneWholeSession(sandbox, agent, id, own.requests.at(-1) as ModelRequest);
@@ -193,10 +187,7 @@ describe.concurrent("carryon run, with other settings", () => {
       env: { CODEX_API_KEY: "dummy-key", OPENAI_PROJECT: "mine" },
       tools: { ...CODEX.tools, shell },
     };
-    await using spare = await startMock({
-      socket: sandbox.outside(`${KIT}/own.sock`),
-      script: (request) => taskReply(agent, request),
-    });
+    await using spare = await ownProvider(sandbox, agent);
     const providers = {
       spare: { api: "openai-responses", baseUrl: `http://127.0.0.1:${CODEX.port}`, keyEnv: "SPARE_KEY" },
     };
