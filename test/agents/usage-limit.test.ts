@@ -35,9 +35,6 @@ async function run(script: string, replies, thereafter?) {
   machine.write(".copilot/config.json", JSON.stringify({ trustedFolders: [PROJECT] }));
   const qwen = JSON.parse(QWEN_CODE.settings[".qwen/settings.json"]);
   machine.write(".qwen/settings.json", JSON.stringify({ ...qwen, tools: { todoWrite: { enabled: true } } }));
-  // Otherwise it would retry a login's limit for ever.
-  const gemini = JSON.parse(GEMINI_CLI.settings[".gemini/settings.json"]);
-  machine.write(".gemini/settings.json", JSON.stringify({ ...gemini, ui: { errorVerbosity: "full" } }));
   const requests = [];
   let googleLimit;
   await using _mock = await startMock({
@@ -136,6 +133,8 @@ tmux new -d -x 120 -y 40 'bash --norc'
 test.concurrent("on a terminal a key stays, and otherwise the work moves on and the terminal is left as it was", async () => {
   const { status, printed, requests, stdout } = await run(
     `${TMUX}
+    # Otherwise its interface would retry a login's limit for ever.
+    sed -i 's/^{/{"ui":{"errorVerbosity":"full"},/' ~/.gemini/settings.json
     say 'stty -g > ~/before; carryon relay claude codex gemini --countdown 3 --prompt Hello; stty -g | cmp - ~/before && echo Sane$?'
     see 'Any key stays'; tmux send-keys x; sleep 5
     say /clear; sleep 2; say '${TASK}'
